@@ -1,0 +1,40 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include build_config.h -I$(srcdir)/src \
+	$(VERBS_CFLAGS) $(RDMACM_CFLAGS) $(UMAD_CFLAGS) $(JSON_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
+
+# Each directory's files.am adds to these.
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+pkglib_LTLIBRARIES =
+dist_bin_SCRIPTS =
+man_MANS =
+dist_man_MANS =
+TESTS =
+EXTRA_DIST =
+CLEANFILES =
+
+# Static, so that it is compiled once and without the cost of position-independent code.
+noinst_LTLIBRARIES = librdmaperf.la
+librdmaperf_la_LIBTOOLFLAGS = --tag=disable-shared
+librdmaperf_la_LDFLAGS = -static
+librdmaperf_la_SOURCES =
+librdmaperf_la_LIBADD = $(VERBS_LIBS) $(RDMACM_LIBS) $(UMAD_LIBS) $(JSON_LIBS) -ldl -lm
+LDADD = librdmaperf.la
+
+include src/base/files.am
+include src/stats/files.am
+include src/options/files.am
+include src/resources/files.am
+include src/handshake/files.am
+include src/traffic/files.am
+include src/report/files.am
+include src/bench/files.am
+include src/programs/files.am
+include src/sim/files.am
+include man/files.am
+include scripts/files.am
+include tests/files.am

@@ -1,0 +1,32 @@
+AC_PREREQ([2.69])
+AC_INIT([rdmaperf], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/files.am])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([build_config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+
+PKG_CHECK_MODULES([VERBS], [libibverbs])
+PKG_CHECK_MODULES([RDMACM], [librdmacm])
+PKG_CHECK_MODULES([UMAD], [libibumad])
+PKG_CHECK_MODULES([JSON], [json-c])
+
+RDMAPERF_OPTIONAL([numa], [NUMA], [numa], [memory placement])
+RDMAPERF_OPTIONAL([mlx5dv], [MLX5DV], [libmlx5], [DC and other mlx5 features])
+RDMAPERF_OPTIONAL([efadv], [EFADV], [libefa], [SRD])
+RDMAPERF_OPTIONAL([cmocka], [CMOCKA], [cmocka], [unit tests])
+
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+	[AS_IF([test "$enableval" = yes], [WERROR=-Werror])])
+AC_SUBST([WERROR])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([optional libraries:$rdmaperf_summary])
