@@ -1,0 +1,37 @@
+#pragma once
+
+#include "options/config.h"
+
+#include <sys/socket.h>
+
+/* The control connection, over TCP or rdma_cm. Zeroed, it is closed. */
+struct channel {
+	const struct channel_ops *ops;
+	struct sockaddr_storage local, remote;
+	/* Over rdma_cm, where the route leads; otherwise an empty name. */
+	char device_name[64];
+	uint8_t device_port;
+	int gid_index;
+};
+
+/* Zeroed, it is closed. */
+struct listener {
+	const struct listener_ops *ops;
+	uint16_t port; /* the one that the system chose, for -p 0 */
+};
+
+/* With --loopback, listens on the loopback address only. */
+int listener_open(struct listener *listener, const struct config *config);
+
+/*
+ * Waits, through port checks, junk and idle connections, for a client that opens with a version
+ * field. Returns 0 with its channel, 1 when `wake_fd` (or -1) became readable first, or -1.
+ */
+int listener_accept(struct listener *listener, struct channel *channel, int wake_fd);
+
+/* These two only release this process's descriptors, so either side of a fork may call them. */
+void listener_close(struct listener *listener);
+void channel_close(struct channel *channel);
+
+/* Retries a refusal until --connect-timeout. */
+int channel_connect(struct channel *channel, const struct config *config);

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "resources/device.h"
+
+/* Registered memory of any kind. It starts as zeros, but for a mapped file or a payload. */
+struct region {
+	uint64_t address; /* as work requests name it */
+	size_t bytes;
+	uint8_t *host; /* NULL where the CPU must not touch it */
+	struct ibv_mr *mr;
+	uint32_t lkey, rkey;
+	const char *method; /* how it was registered, for the report */
+};
+
+struct region_request {
+	size_t bytes;
+	size_t alignment;
+	unsigned int access;  /* enum ibv_access_flags, with relaxed ordering where it is safe */
+	size_t payload_bytes; /* so many at the start are sent, and take --payload_file_path */
+};
+
+/* Sets up what must precede the opening of a device, such as the provider's environment. */
+int memory_prepare(const struct config *config);
+
+/* Whether the CPU may touch this kind: to send inline, to poll, or to check it in place. */
+bool memory_is_host_visible(const struct memory_config *config);
+
+int region_open(struct region *region, struct ibv_pd *pd, const struct memory_config *config,
+		const struct region_request *request);
+
+/* Copies that work for every kind, from any thread. They are complete when they return. */
+int region_write(const struct region *region, uint64_t address, const void *from, size_t bytes);
+int region_read(const struct region *region, uint64_t address, void *to, size_t bytes);
+
+void region_close(struct region *region);
