@@ -29,6 +29,8 @@ include src/base/files.am
 include src/stats/files.am
 include src/options/files.am
 include src/resources/files.am
+include src/resources/memory/files.am
+include src/resources/multicast/files.am
 include src/handshake/files.am
 include src/traffic/files.am
 include src/report/files.am
