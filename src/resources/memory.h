@@ -2,6 +2,8 @@
 
 #include "resources/device.h"
 
+struct memory_ops;
+
 /* Registered memory of any kind. It starts as zeros, but for a mapped file or a payload. */
 struct region {
 	uint64_t address; /* as work requests name it */
@@ -9,22 +11,36 @@ struct region {
 	uint8_t *host; /* NULL where the CPU must not touch it */
 	struct ibv_mr *mr;
 	uint32_t lkey, rkey;
-	const char *method; /* how it was registered, for the report */
+	const char *method;    /* how it was registered, for the report */
+	bool relaxed_ordering; /* asked for, and not refused */
+
+	/* Private. */
+	const struct memory_ops *ops;
+	void *state;
+	size_t allocated_bytes;
+	struct ibv_mr *null_mr;
 };
 
 struct region_request {
 	size_t bytes;
-	size_t alignment;
+	size_t alignment;     /* at most a page */
 	unsigned int access;  /* enum ibv_access_flags, with relaxed ordering where it is safe */
 	size_t payload_bytes; /* so many at the start are sent, and take --payload_file_path */
 };
 
-/* Sets up what must precede the opening of a device, such as the provider's environment. */
+/*
+ * Checks what can be checked without a device, and sets up what must precede the opening of one,
+ * such as the provider's environment. Starts no GPU runtime, so the process may still fork.
+ */
 int memory_prepare(const struct config *config);
+
+/* Checks that the device can serve this kind of memory to the workload's transport and verb. */
+int memory_check(const struct config *config, const struct device *device);
 
 /* Whether the CPU may touch this kind: to send inline, to poll, or to check it in place. */
 bool memory_is_host_visible(const struct memory_config *config);
 
+/* A zeroed config gives plain host memory. On failure, the region is left closed. */
 int region_open(struct region *region, struct ibv_pd *pd, const struct memory_config *config,
 		const struct region_request *request);
 
