@@ -32,11 +32,9 @@ def pytest_configure(config: pytest.Config) -> None:
     if not (build / "Makefile").exists():
         raise pytest.UsageError(f"{build} is not a build directory; name one with --build=DIR")
     flags = re.search(r"^CFLAGS = .*-fsanitize=(\w+)", (build / "Makefile").read_text(), re.M)
-    simulated = option.bench == "sim"
-    config.stash[SETUP] = Setup(
-        name=option.bench, build=build, plain_build=(option.plain_build or build).resolve(),
-        sanitizer=flags and flags[1], device="sim0" if simulated else option.device,
-        address="127.0.0.1" if simulated else option.address)
+    device = {} if option.bench == "sim" else {"device": option.device, "address": option.address}
+    config.stash[SETUP] = Setup(option.bench, build, (option.plain_build or build).resolve(),
+                                flags and flags[1], **device)
 
 
 def belongs(item: pytest.Item, setup: Setup) -> bool:

@@ -4,8 +4,8 @@ import os
 import re
 import shlex
 import shutil
-import socket
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,9 +46,9 @@ class Setup:
     name: str
     build: Path
     plain_build: Path
-    sanitizer: str | None
-    device: str
-    address: str
+    sanitizer: str | None = None
+    device: str = "sim0"
+    address: str = "127.0.0.1"
 
 
 class Pair(NamedTuple):
@@ -77,12 +77,11 @@ class Bench:
         self.processes: list[Process] = []
         self._plain_build = setup.plain_build
         self._directory = directory
-        self._port_locks: list[socket.socket] = []
+        self._port_locks = ExitStack()
 
-    def free_port(self) -> int:
-        port, lock = ports.reserve_port()
-        self._port_locks.append(lock)
-        return port
+    def free_port(self, count: int = 1) -> int:
+        """Returns the first of count consecutive ports that are this test's alone."""
+        return ports.reserve_ports(count, self._port_locks)
 
     def program(self, name: str, stock: bool = False) -> str:
         """Finds one of our programs, or with stock=True one of stock's; else any on the PATH."""
@@ -170,8 +169,7 @@ class Bench:
     def close(self) -> None:
         for process in self.processes:
             process.close()
-        for lock in self._port_locks:
-            lock.close()
+        self._port_locks.close()
         for process in self.processes:
             process.check_sanitizers()
 

@@ -4,6 +4,7 @@ import random
 import re
 import socket
 import subprocess
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 # Below the ephemeral range, so that no outgoing connection takes a port before its server does.
@@ -11,18 +12,17 @@ PORTS = range(20000, 32000)
 TCP_LISTEN = "0A"
 
 
-def reserve_port() -> tuple[int, socket.socket]:
-    """Returns a free port, and a lock that keeps other test runs off it while it is open."""
+def reserve_ports(count: int, locks: ExitStack) -> int:
+    """Returns the first of some free ports, which other test runs avoid until locks closes."""
     while True:
-        port = random.SystemRandom().choice(PORTS)
-        lock = socket.socket(socket.AF_UNIX)
-        try:
-            lock.bind(f"\0rdmaperf-test-port-{port}")
-            with socket.socket() as probe:
-                probe.bind(("", port))
-            return port, lock
-        except OSError:
-            lock.close()
+        first = random.SystemRandom().choice(PORTS)
+        with suppress(OSError), ExitStack() as attempt:
+            for port in range(first, first + count):
+                attempt.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0rdmaperf-test-{port}")
+                with socket.socket() as probe:
+                    probe.bind(("", port))
+            locks.push(attempt.pop_all())
+            return first
 
 
 def tcp_listens(port: int) -> bool:
