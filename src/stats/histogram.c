@@ -96,7 +96,6 @@ double histogram_deviation(const struct histogram *histogram)
 void histogram_take_change(struct histogram *change, struct histogram *seen,
 			   const struct histogram *live)
 {
-	histogram_reset(change);
 	for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
 		uint64_t gained = SAMPLE(live->buckets[bucket]) - seen->buckets[bucket];
 
@@ -104,16 +103,12 @@ void histogram_take_change(struct histogram *change, struct histogram *seen,
 			continue;
 		uint64_t value = bucket_middle(bucket);
 
-		change->buckets[bucket] = gained;
+		change->buckets[bucket] += gained;
 		change->count += gained;
-		/* The live sum moves on during this scan, so it would not match these counts. */
 		change->sum += value * gained;
 		change->sum_of_squares += (unsigned __int128)value * value * gained;
 		change->min = MIN(change->min, value);
-		change->max = value;
+		change->max = MAX(change->max, value);
 		seen->buckets[bucket] += gained;
 	}
-	seen->count += change->count;
-	seen->min = MIN(seen->min, change->min);
-	seen->max = MAX(seen->max, change->max);
 }

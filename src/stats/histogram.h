@@ -58,7 +58,7 @@ double histogram_mean(const struct histogram *histogram);
 double histogram_deviation(const struct histogram *histogram);
 
 /*
- * Sets `change` to what `live` has gained over `seen`, and brings `seen` up to date. All figures
+ * Adds to `change` what `live` has gained over `seen`, and brings `seen` up to date. All figures
  * of `change` but its count are as exact as the buckets.
  */
 void histogram_take_change(struct histogram *change, struct histogram *seen,

@@ -83,7 +83,7 @@ struct thread_result {
 struct qp_result {
 	uint32_t number;
 	uint8_t port;
-	struct rate rate; /* over the run's common window */
+	struct rate rate; /* over the timed window, or until its last completion */
 };
 
 /* One size, run once. */
