@@ -3,6 +3,7 @@
 #include "resources/device.h"
 
 struct memory_ops;
+struct toucher;
 
 /* Registered memory of any kind. It starts as zeros, but for a mapped file or a payload. */
 struct region {
@@ -17,8 +18,9 @@ struct region {
 	/* Private. */
 	const struct memory_ops *ops;
 	void *state;
-	size_t allocated_bytes;
+	size_t locked_bytes;
 	struct ibv_mr *null_mr;
+	struct toucher *toucher;
 };
 
 struct region_request {

@@ -1,26 +1,47 @@
+#include "base/allocate.h"
 #include "base/failure.h"
-#include "base/log.h"
-#include "resources/memory/kind.h"
+#include "resources/memory/payload.h"
+#include "resources/memory/registration.h"
+#include "resources/memory/toucher.h"
 
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-int memory_prepare(const struct config *config)
+static const struct memory_ops *const kinds[] = {
+	[MEMORY_HOST] = &host_memory,	    [MEMORY_HUGE_PAGES] = &huge_page_memory,
+	[MEMORY_FILE] = &file_memory,	    [MEMORY_CUDA] = &cuda_memory,
+	[MEMORY_ROCM] = &rocm_memory,	    [MEMORY_OPENCL] = &opencl_memory,
+	[MEMORY_ADAPTER] = &adapter_memory,
+};
+
+/* A null MR has no remote key, so the peer's requests still reach the real one. */
+static int region_choose_keys(struct region *region, const struct region_order *order)
 {
-	if (config->memory.kind != MEMORY_HOST)
-		return fail(STATUS_USAGE, "this kind of memory is not supported");
+	region->lkey = region->mr->lkey;
+	region->rkey = region->mr->rkey;
+	if (!order->config->null_mr)
+		return 0;
+	region->null_mr = ibv_alloc_null_mr(order->pd);
+	if (!region->null_mr)
+		return fail(STATUS_SETUP, "--use-null-mr: %s gives no null memory region: %s",
+			    ibv_get_device_name(order->pd->context->device), strerror(errno));
+	region->lkey = region->null_mr->lkey;
 	return 0;
 }
 
-int memory_check(const struct config *config, const struct device *device)
+static int region_build(struct region *region, const struct region_order *order,
+			size_t payload_bytes)
 {
-	if (config->memory.odp && !(device->attr.odp_caps.general_caps & IBV_ODP_SUPPORT))
-		return fail(STATUS_SETUP, "--odp: %s has no on-demand paging", device->name);
-	return 0;
-}
+	const struct memory_config *config = order->config;
 
-bool memory_is_host_visible(const struct memory_config *config)
-{
-	return config->kind <= MEMORY_FILE;
+	region->state = allocate(1, region->ops->state_bytes, "a memory region");
+	if (!region->state || region->ops->open(region, order) || region_choose_keys(region, order))
+		return -1;
+	if (config->payload_path && payload_fill(region, payload_bytes))
+		return -1;
+	return config->gpu_touch ? toucher_start(region, config->gpu_touch == TOUCH_ALWAYS) : 0;
 }
 
 int region_open(struct region *region, struct ibv_pd *pd, const struct memory_config *config,
@@ -28,18 +49,16 @@ int region_open(struct region *region, struct ibv_pd *pd, const struct memory_co
 {
 	struct region_order order = { pd, config, request->access };
 
-	if (config->odp)
+	assert(request->alignment <= page_bytes() && request->payload_bytes <= request->bytes);
+	if (memory_is_paged_on_demand(config))
 		order.access |= IBV_ACCESS_ON_DEMAND;
 	if (config->strict_ordering)
 		order.access &= ~(unsigned int)IBV_ACCESS_RELAXED_ORDERING;
-	*region = (struct region){ .bytes = request->bytes, .ops = &host_memory };
-	if (region->ops->open(region, &order)) {
-		region_close(region);
-		return -1;
-	}
-	region->lkey = region->mr->lkey;
-	region->rkey = region->mr->rkey;
-	return 0;
+	*region = (struct region){ .bytes = request->bytes, .ops = kinds[config->kind] };
+	if (!region_build(region, &order, request->payload_bytes))
+		return 0;
+	region_close(region);
+	return -1;
 }
 
 int region_write(const struct region *region, uint64_t address, const void *from, size_t bytes)
@@ -60,11 +79,10 @@ int region_read(const struct region *region, uint64_t address, void *to, size_t 
 
 void region_close(struct region *region)
 {
-	int error = region->mr ? ibv_dereg_mr(region->mr) : 0;
-
-	if (error)
-		log_warning("cannot deregister %zu bytes: %s", region->bytes, strerror(error));
-	if (region->ops)
+	toucher_stop(region);
+	deregister(region);
+	if (region->state)
 		region->ops->close(region);
+	free(region->state);
 	*region = (struct region){ 0 };
 }
