@@ -1,0 +1,136 @@
+/* rdmaperf-sim: runs a command with the simulator's library preloaded. */
+#include "settings.h"
+
+#include <errno.h>
+#include <error.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LIBRARY "librdmaperf-sim.so"
+
+enum {
+	EXIT_USAGE = 2,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127
+};
+enum {
+	MAX_OPTIONS = 64,
+	FIRST_ROW = 256
+};
+
+static void help_print(void)
+{
+	puts("Usage: rdmaperf-sim [OPTION]... COMMAND [ARGUMENT]...\n"
+	     "Run COMMAND with the software RDMA devices sim0 and sim1 in place of the host's.\n");
+	for (const struct setting *row = setting_table; row->name; row++) {
+		int width = printf("  --%s %s", row->name, row->argument ?: "");
+
+		printf("%*s%s\n", 32 - width, "", row->help);
+	}
+	printf("%-32sprint this text\n%-32sprint the version\n", "  --help", "  --version");
+}
+
+static void variable_join(const char *name, const char *first, char separator, const char *second)
+{
+	char *value;
+
+	if (!first || !second) {
+		value = strdup(first ?: second);
+	} else if (asprintf(&value, "%s%c%s", first, separator, second) < 0) {
+		value = NULL;
+	}
+	if (!value || setenv(name, value, 1))
+		error(EXIT_FAILURE, errno, "cannot set %s", name);
+	free(value);
+}
+
+static void option_take(struct settings *settings, const struct setting *row, const char *text)
+{
+	char line[MAX_NAME + PATH_MAX];
+
+	if (!settings_apply(settings, row, text)) {
+		if (row->min ||
+		    (row->max && strchr("NB", *row->argument) && strcmp(row->argument, "NAME")))
+			error(EXIT_USAGE, 0, "--%s takes %s from %ju to %ju, not '%s': %s",
+			      row->name, row->argument, (uintmax_t)row->min, (uintmax_t)row->max,
+			      text, row->help);
+		error(EXIT_USAGE, 0, "--%s takes %s, not '%s': %s", row->name, row->argument, text,
+		      row->help);
+	}
+	snprintf(line, sizeof(line), "%s=%s", row->name, text);
+	variable_join(SETTINGS_VARIABLE, getenv(SETTINGS_VARIABLE), '\n', line);
+}
+
+static void options_parse(int argc, char **argv)
+{
+	static struct settings settings;
+	struct option options[MAX_OPTIONS] = { { "help", no_argument, NULL, 'h' },
+					       { "version", no_argument, NULL, 'V' } };
+	int key;
+
+	for (int i = 0; setting_table[i].name; i++)
+		options[i + 2] =
+			(struct option){ setting_table[i].name, !!setting_table[i].argument, NULL,
+					 FIRST_ROW + i };
+	settings_init(&settings);
+	unsetenv(SETTINGS_VARIABLE);
+	while ((key = getopt_long(argc, argv, "+hV", options, NULL)) != -1) {
+		if (key >= FIRST_ROW) {
+			option_take(&settings, &setting_table[key - FIRST_ROW], optarg ?: "");
+			continue;
+		}
+		if (key == 'h')
+			help_print();
+		else if (key == 'V')
+			puts("rdmaperf-sim " PACKAGE_VERSION);
+		exit(key == '?' ? EXIT_USAGE : EXIT_SUCCESS);
+	}
+	if (settings.null && settings.disturbed)
+		error(EXIT_USAGE, 0, "--null carries no traffic to delay, drop or corrupt");
+	if (optind == argc)
+		error(EXIT_USAGE, 0, "no command to run; see --help");
+}
+
+/* Looks in the build tree, in an installed tree that was moved, and where it was installed. */
+static void library_find(char path[PATH_MAX])
+{
+	char self[PATH_MAX] = "";
+	const char *directory =
+		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : "";
+	const char *places[][2] = { { directory, "/.libs" },
+				    { directory, "/../lib/" PACKAGE },
+				    { PKGLIBDIR, "" } };
+
+	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		if (snprintf(path, PATH_MAX, "%s%s/" LIBRARY, places[i][0], places[i][1]) >=
+			    PATH_MAX ||
+		    access(path, R_OK))
+			continue;
+		/* The loader would only warn, and the command would run on the real devices. */
+		if (strpbrk(path, " :"))
+			error(EXIT_FAILURE, 0, "cannot preload %s: its path has a space or a colon",
+			      path);
+		return;
+	}
+	error(EXIT_FAILURE, errno, "cannot find %s", path);
+}
+
+int main(int argc, char **argv)
+{
+	char library[PATH_MAX];
+
+	program_invocation_name = program_invocation_short_name;
+	options_parse(argc, argv);
+	library_find(library);
+	/* Last, so that a library that the caller preloads can wrap ours. */
+	variable_join("LD_PRELOAD", getenv("LD_PRELOAD"), ':', library);
+	/* AddressSanitizer otherwise refuses to start behind any preloaded library. */
+	variable_join("ASAN_OPTIONS", "verify_asan_link_order=0", ':', getenv("ASAN_OPTIONS"));
+	execvp(argv[optind], argv + optind);
+	error(0, errno, "cannot run %s", argv[optind]);
+	return errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,344 @@
+/* What the library's files share. A function here needs the process lock unless it says not. */
+#ifndef SIM_SIM_H
+#define SIM_SIM_H
+
+#include "objects.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define UNUSED __attribute__((unused))
+#define NEVER UINT64_MAX
+#define NS_PER_S 1000000000ULL
+#define BIT(n) (1U << (n))
+#define GUID_BASE 0x020000fffe000000ULL
+
+enum {
+	MAX_MESSAGE_BYTES = 1 << 30,
+	GRH_BYTES = 40,
+	PSN_MASK = 0xffffff,
+	MULTICAST_QPN = 0xffffff
+};
+enum {
+	COMP_VECTORS = 4,
+	GID_TABLE_SIZE = 8,
+	PKEY_TABLE_SIZE = 4,
+	DM_BYTES = 128 << 10,
+	MAX_PACING_KBPS = 100000000
+};
+
+enum object_kind {
+	OBJECT_CONTEXT,
+	OBJECT_PD,
+	OBJECT_TD,
+	OBJECT_MR,
+	OBJECT_DM,
+	OBJECT_CHANNEL,
+	OBJECT_CQ,
+	OBJECT_SRQ,
+	OBJECT_QP,
+	OBJECT_AH,
+	OBJECT_XRCD,
+	OBJECT_FLOW,
+	OBJECT_GROUP,
+	OBJECT_KINDS
+};
+
+/* Objects by their index in the node. Index 0 is never used. */
+struct table {
+	void *objects[TABLE_SIZE];
+	uint32_t last;
+};
+
+/* process.c: the state of this process, which is all under one lock. */
+
+extern struct process {
+	struct settings settings;
+	struct device devices[DEVICES];
+	struct node *node; /* exists while any object does */
+	LIST_HEAD(, context) contexts;
+	unsigned alive[OBJECT_KINDS];
+	uint32_t serial;
+	struct table qps, cqs, rqs, mrs, rules;
+} sim;
+
+/* These need no lock. */
+void sim_init(void);
+void sim_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int sim_lock(void);
+bool sim_trylock(void);
+void sim_unlock(int *scope);
+/* Holds the process lock to the end of the block. */
+#define LOCKED __attribute__((cleanup(sim_unlock), unused)) int lock_scope = sim_lock()
+
+/* Counts a zeroed, cache-aligned object as alive. Returns NULL and sets errno on failure. */
+void *object_new(enum object_kind kind, size_t bytes);
+void object_free(enum object_kind kind, void *object);
+/* Returns 0 when the table is full. */
+uint32_t table_add(struct table *table, void *object);
+
+/* thread.c: the device thread, which acts on notices and on delays that no poll attends to. */
+
+int thread_start(void);
+
+void thread_stop(void);
+void thread_wake_by(uint64_t deadline_ns);
+
+/* calls.c: --fail-call. These need no lock, and set errno when they return an error. */
+
+int call_fails(const char *function);
+/* For the data path, where only a function's first call counts unless it was named. */
+enum data_call {
+	CALL_POST_SEND,
+	CALL_WR_COMPLETE,
+	CALL_POST_RECV,
+	CALL_POST_SRQ_RECV,
+	CALL_POLL_CQ,
+	CALL_REQ_NOTIFY_CQ,
+	CALL_GET_CQ_EVENT,
+	DATA_CALLS
+};
+int data_call_fails(enum data_call call);
+uint64_t calls_made(const char **failed_function);
+
+/* stats.c: --stats. */
+
+void stats_note_qp(const struct qp *qp);
+void stats_note_ah(const struct ibv_ah_attr *attr);
+void stats_note_mr(const char *kind, const struct shared_mr *mr);
+void stats_forget(void);
+
+/* port.c: addresses and link state. */
+
+int port_query(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size);
+uint16_t port_lid(unsigned device, unsigned port);
+/* Returns false for an empty entry. */
+bool port_gid(enum link_kind link, unsigned device, unsigned port, unsigned index,
+	      struct ibv_gid_entry *entry);
+uint16_t port_pkey(unsigned index);
+bool path_is_valid(const struct device *device, const struct ibv_ah_attr *path);
+bool path_reaches(const struct device *from, const struct ibv_ah_attr *path,
+		  const struct node *node, const struct shared_qp *target);
+void link_take_down(struct device *device);
+
+/* ah.c */
+
+void grh_build(const struct device *from, const struct ibv_ah_attr *path, uint32_t length,
+	       struct ibv_grh *grh);
+
+/* memory.c and domain.c */
+
+void memory_ops_install(struct context *context);
+void domain_ops_install(struct context *context);
+/* Finds where a range lies in its owner. A null MR gives a NULL base. Needs no lock. */
+bool mr_resolve(const struct node *node, uint32_t pd, const struct ibv_sge *range, unsigned access,
+		struct iovec *place);
+
+/* events.c */
+
+int event_queue_open(struct event_queue *queue);
+void event_queue_close(struct event_queue *queue);
+void event_raise_port(struct context *context, enum ibv_event_type type, int port);
+void event_raise(struct ibv_context *context, enum ibv_event_type type, void *object,
+		 unsigned *unacked);
+void event_raise_completion(struct cq *cq);
+/* Drops an object's unread events; EBUSY if some that were read are never acknowledged. */
+int events_retire(struct ibv_context *context, struct ibv_comp_channel *channel, void *object,
+		  const unsigned *unacked);
+
+/* cq.c */
+
+void cq_ops_install(struct context *context);
+void cq_push_local(struct cq *cq, const struct completion *completion);
+/* Needs the node's ingress lock. */
+void cq_push_inbound(struct node *node, uint32_t index, const struct completion *completion,
+		     bool solicited);
+
+/* rq.c */
+
+void rq_ops_install(struct context *context);
+int rq_open(struct rq *rq, struct srq *owner, uint32_t pd, uint32_t depth, uint32_t max_sge);
+void rq_close(struct rq *rq);
+/* The oldest receive that no message has taken, or NULL. */
+struct receive *rq_peek(struct node *node, struct shared_rq *rq);
+void rq_flush(struct qp *qp);
+
+/* qp.c and qp_state.c */
+
+void qp_ops_install(struct context *context);
+struct ibv_qp *qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *init,
+			 enum transport transport);
+void qp_enter_error(struct qp *qp);
+int qp_set_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr);
+
+/* send.c and builder.c: the send queue and its two posting interfaces. */
+
+int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+unsigned send_opcodes(const struct device *device, enum transport transport);
+/* The free entry after those staged, cleared; NULL if the queue is full. */
+struct request *send_stage(struct qp *qp);
+struct request *send_entry(const struct qp *qp, uint64_t position);
+int request_set_sges(const struct qp *qp, struct request *request, const struct ibv_sge *sges,
+		     size_t count);
+int request_add_inline(const struct qp *qp, struct request *request, const void *data,
+		       size_t length);
+/* Posts all staged requests or, on error, none. */
+int send_commit(struct qp *qp);
+/* Carries out the requests that are due, and schedules the rest. */
+void send_advance(struct qp *qp);
+void send_flush(struct qp *qp);
+void builder_install(struct qp *qp);
+/* Addresses the request being built. */
+void builder_set_address(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn, uint64_t key);
+
+/* wire.c: delays and faults. */
+
+/* Sets when the request is due, and whether it is corrupted. */
+void wire_book(struct qp *qp, struct request *request);
+bool wire_drops(struct device *device);
+
+/* schedule.c: the QPs that wait for a time. */
+
+void schedule_set(struct qp *qp, uint64_t wake_ns);
+void schedule_cancel(struct qp *qp);
+/* Needs no lock. */
+uint64_t schedule_next_ns(void);
+void schedule_run(void);
+/* For the device thread: runs what polls have left, and returns when to look again. */
+uint64_t schedule_run_neglected(void);
+void schedule_forget(void);
+
+/* deliver.c and respond.c: one message's way to its target. */
+
+/* What can become of a message, besides an ibv_wc_status. */
+enum {
+	UNREACHABLE = -1,
+	DROPPED = -2,
+	NO_RECEIVE = -3,
+	TARGET_BUSY = -4
+};
+
+struct message {
+	struct qp *qp;
+	const struct request *request;
+	struct iovec data[MAX_SGE];
+	unsigned pieces;
+};
+
+struct node *request_node(struct qp *qp, const struct request *request);
+bool port_carries(const struct node *node, const struct shared_qp *qp);
+bool target_listens(const struct node *node, const struct shared_qp *target);
+int deliver(struct qp *qp, const struct request *request);
+/* Does the responder's part. Needs the node's ingress lock. */
+int respond(const struct message *message, struct node *node, uint32_t index);
+
+/* copy.c: these need no lock. */
+
+/* Copies `length` bytes, of which the last arrives last. */
+bool copy_to(const struct node *node, const struct iovec *there, unsigned there_count,
+	     const struct iovec *here, unsigned here_count, size_t length);
+bool copy_from(const struct node *node, const struct iovec *there, const struct iovec *here,
+	       unsigned here_count);
+void copy_gather(void *to, const struct iovec *from, unsigned count, size_t length);
+/* What a null MR reads as. Needs the lock. */
+void *copy_zeros(void);
+
+/* null*.c: --null. */
+
+enum {
+	NULL_WATCH_NS = 50000
+};
+
+void null_ops_install(struct context *context);
+int null_cq_open(struct cq *cq);
+void null_cq_close(struct cq *cq);
+void null_qp_open(struct qp *qp);
+void null_qp_state_changed(struct qp *qp);
+void null_qp_close(struct qp *qp);
+/* Raises events for armed CQs that have messages; returns whether any CQ is still armed. */
+bool null_watch(void);
+void null_forget(void);
+
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static inline uint64_t power_of_two_above(uint64_t value)
+{
+	return value <= 1 ? 1 : 1ULL << (64 - __builtin_clzll(value - 1));
+}
+
+static inline void *fail_with(int error)
+{
+	errno = error;
+	return NULL;
+}
+
+static inline struct context *context_of(struct ibv_context *context)
+{
+	return (struct context *)((char *)context - offsetof(struct context, verbs.context));
+}
+
+static inline struct device *device_of(struct ibv_context *context)
+{
+	return (struct device *)context->device;
+}
+
+static inline uint32_t qpn_index(uint32_t qpn)
+{
+	return qpn % TABLE_SIZE;
+}
+
+static inline bool transport_is_connected(enum transport transport)
+{
+	return BIT(transport) & (BIT(RC) | BIT(UC) | BIT(XRC_SEND) | BIT(XRC_RECV));
+}
+
+static inline bool transport_is_reliable(enum transport transport)
+{
+	return !(BIT(transport) & (BIT(UC) | BIT(UD) | BIT(RAW)));
+}
+
+static inline bool opcode_is_atomic(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+/* Whether the data flows back to the requester. */
+static inline bool opcode_fetches(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_RDMA_READ || opcode_is_atomic(opcode);
+}
+
+static inline bool opcode_takes_receive(enum ibv_wr_opcode opcode)
+{
+	return opcode >= IBV_WR_RDMA_WRITE_WITH_IMM && opcode <= IBV_WR_SEND_WITH_IMM;
+}
+
+static inline enum ibv_wc_opcode opcode_completed(enum ibv_wr_opcode opcode)
+{
+	static const uint8_t completed[8] = { IBV_WC_RDMA_WRITE, IBV_WC_RDMA_WRITE,
+					      IBV_WC_SEND,	 IBV_WC_SEND,
+					      IBV_WC_RDMA_READ,	 IBV_WC_COMP_SWAP,
+					      IBV_WC_FETCH_ADD };
+
+	return completed[opcode % 8];
+}
+
+static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
+{
+	return 128U << mtu;
+}
+
+#endif
