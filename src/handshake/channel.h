@@ -1,5 +1,6 @@
 #pragma once
 
+#include "handshake/bytes.h"
 #include "options/config.h"
 
 #include <sys/socket.h>
@@ -12,15 +13,26 @@ struct channel {
 	char device_name[64];
 	uint8_t device_port;
 	int gid_index;
+
+	void *carrier;		    /* the ops' own */
+	struct bytes inbox, outbox; /* once open, the inbox starts with the peer's version field */
+	bool streaming;		    /* the peer is ours, so neither side keeps to turns */
+	enum {
+		CHANNEL_OPEN,
+		CHANNEL_ENDED, /* by the peer, in order or not */
+		CHANNEL_DEAD   /* its host stopped answering */
+	} state;
 };
 
 /* Zeroed, it is closed. */
 struct listener {
 	const struct listener_ops *ops;
 	uint16_t port; /* the one that the system chose, for -p 0 */
+	const struct config *config;
+	void *carrier;
 };
 
-/* With --loopback, listens on the loopback address only. */
+/* With --loopback, listens on the loopback address only. `config` must outlive the listener. */
 int listener_open(struct listener *listener, const struct config *config);
 
 /*
@@ -33,5 +45,8 @@ int listener_accept(struct listener *listener, struct channel *channel, int wake
 void listener_close(struct listener *listener);
 void channel_close(struct channel *channel);
 
-/* Retries a refusal until --connect-timeout. */
+/*
+ * Retries a refusal until --connect-timeout. Returns once the server has answered our version
+ * field, as only that shows that we did not land in the backlog of one that is going away.
+ */
 int channel_connect(struct channel *channel, const struct config *config);

@@ -13,7 +13,7 @@
  *   peer_finish, peer_close
  *
  * Only the main thread calls these. While a step in brackets runs on other threads, it sleeps on
- * peer_watch_fd() and calls peer_attend() when that is ready, and at least once a second.
+ * peer_watch_fd() and calls peer_attend() first, when that is ready, and at least once a second.
  * A native peer's own failure becomes ours, with its reason: wrong data as such, anything else as
  * a failure of set-up before peer_confirm() has passed, and of traffic after.
  */
@@ -25,6 +25,14 @@ struct peer {
 	bool reorders;				/* both sides can take receives out of order */
 	bool wants_counters;			/* it will report ours */
 	struct host_facts facts;
+
+	const struct protocol *protocol;
+	void *session; /* the protocol's own */
+	const struct config *config;
+	const struct adapters *adapters;
+	struct link *links; /* every connection, in the order exchanged */
+	uint32_t link_count;
+	bool confirmed;
 };
 
 /* What the peer has said or done since the run began. */

@@ -1,0 +1,105 @@
+/* After the hello, both sides send each step at once and wait for the other's. */
+#include "handshake/native/link.h"
+
+#include <sys/param.h>
+
+static int send_addresses(struct peer *peer)
+{
+	struct address_batch batch = { .total = peer->link_count };
+
+	for (uint32_t first = 0; first < peer->link_count; first += batch.count) {
+		batch.count = MIN(peer->link_count - first, ADDRESSES_PER_BATCH);
+		for (uint32_t i = 0; i < batch.count; i++)
+			batch.addresses[i] = peer->links[first + i].connection->local;
+		if (native_send(peer, FRAME_ADDRESSES, &batch))
+			return -1;
+	}
+	return 0;
+}
+
+static int receive_addresses(struct peer *peer)
+{
+	struct address_batch batch;
+
+	for (uint32_t first = 0; first < peer->link_count; first += batch.count) {
+		if (native_expect(peer, FRAME_ADDRESSES, &batch))
+			return -1;
+		if (batch.total != peer->link_count || batch.count > peer->link_count - first)
+			return native_fail_as_garbled(peer);
+		for (uint32_t i = 0; i < batch.count; i++)
+			peer->links[first + i].connection->remote = batch.addresses[i];
+	}
+	return 0;
+}
+
+static int native_exchange_addresses(struct peer *peer)
+{
+	return send_addresses(peer) ? -1 : receive_addresses(peer);
+}
+
+static int trade(struct peer *peer, enum frame_type type, void *ours, void *theirs)
+{
+	return native_send(peer, type, ours) ? -1 : native_expect(peer, type, theirs);
+}
+
+static int native_confirm(struct peer *peer)
+{
+	return trade(peer, FRAME_READY, NULL, NULL);
+}
+
+static int native_begin_run(struct peer *peer, uint32_t index)
+{
+	struct native_session *session = peer->session;
+	uint32_t their_index;
+
+	/* The peer's news of the last run came before its end, and it cannot start without us. */
+	session->news = (struct peer_news){ 0 };
+	if (trade(peer, FRAME_BEGIN, &index, &their_index))
+		return -1;
+	return their_index == index ? 0 : native_fail_as_garbled(peer);
+}
+
+static int native_attend(struct peer *peer, struct peer_news *news)
+{
+	const struct native_session *session = peer->session;
+	int result = native_serve(peer);
+
+	*news = session->news;
+	return result;
+}
+
+static int native_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
+			  struct measurement *theirs, uint32_t *size_bytes)
+{
+	struct measurement copy = *ours;
+
+	(void)index;
+	(void)size_bytes;
+	return trade(peer, FRAME_END, &copy, theirs) ? -1 : 1;
+}
+
+static int native_finish(struct peer *peer)
+{
+	return trade(peer, FRAME_BYE, NULL, NULL);
+}
+
+static void native_close(struct peer *peer)
+{
+	struct native_session *session = peer->session;
+
+	if (failure_status() && !session->deaf && !session->said_bye)
+		native_tell_failure(peer);
+	bytes_release(&session->steps);
+}
+
+const struct protocol native_protocol = {
+	.session_bytes = sizeof(struct native_session),
+	.agree = native_agree,
+	.exchange_addresses = native_exchange_addresses,
+	.confirm = native_confirm,
+	.begin_run = native_begin_run,
+	.attend = native_attend,
+	.end_run = native_end_run,
+	.finish = native_finish,
+	.close = native_close,
+};

@@ -1,0 +1,163 @@
+#include "handshake/peer.h"
+
+#include "base/allocate.h"
+#include "base/failure.h"
+#include "handshake/channel/address.h"
+#include "handshake/channel/io.h"
+#include "handshake/native/link.h"
+#include "handshake/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct peer_name peer_name(const struct peer *peer)
+{
+	struct peer_name name;
+
+	snprintf(name.text, sizeof(name.text), "the %s at %s",
+		 peer_is_server(peer) ? "server" : "client",
+		 address_text(&peer->channel.remote).text);
+	return name;
+}
+
+int peer_fault_status(const struct peer *peer)
+{
+	return peer->confirmed ? STATUS_TRAFFIC : STATUS_SETUP;
+}
+
+int peer_fail_as_lost(const struct peer *peer)
+{
+	const char *cause = "it was killed, or crashed";
+
+	if (peer->channel.state == CHANNEL_DEAD)
+		return fail(peer_fault_status(peer),
+			    "lost the peer: the host of %s stopped answering",
+			    peer_name(peer).text);
+	if (!peer->native)
+		cause = peer->confirmed
+				? "stock perftest gives no reason, so see its output"
+				: "see its output, and give stock perftest the same program and options on both sides";
+	return fail(peer_fault_status(peer), "lost the peer: %s closed the connection; %s",
+		    peer_name(peer).text, cause);
+}
+
+/* The channel has seen to it that the inbox starts with a version field. */
+static struct version_field version_of(const struct channel *channel)
+{
+	struct version_field version;
+
+	version_field_parse(&version, channel->inbox.data);
+	return version;
+}
+
+int peer_agree(struct peer *peer, struct config *config, struct adapters *adapters)
+{
+	struct version_field theirs = version_of(&peer->channel);
+	const struct protocol *protocol;
+
+	peer->config = config;
+	peer->adapters = adapters;
+	peer->native = peer->channel.streaming = theirs.native_revision;
+	peer->facts = (struct host_facts){ .device_numa_node = -1, .cpu_numa_node = -1 };
+	protocol = peer->native ? &native_protocol : &stock_protocol;
+	peer->session = allocate(1, protocol->session_bytes, "the peer's state");
+	if (!peer->session)
+		return -1;
+	peer->protocol = protocol;
+	bytes_drop(&peer->channel.inbox, VERSION_FIELD_BYTES);
+	if (!peer_is_server(peer) && channel_send_version(&peer->channel, &config->control))
+		return -1;
+	return protocol->agree(peer, config, adapters, &theirs);
+}
+
+int peer_exchange_addresses(struct peer *peer, struct endpoint *endpoints, uint32_t count)
+{
+	size_t total = 0;
+
+	for (uint32_t e = 0; e < count; e++)
+		total += endpoints[e].plan.connection_count;
+	peer->links = allocate(total, sizeof(*peer->links), "the list of connections");
+	if (!peer->links)
+		return -1;
+	for (uint32_t e = 0; e < count; e++)
+		for (uint32_t c = 0; c < endpoints[e].plan.connection_count; c++)
+			peer->links[peer->link_count++] =
+				(struct link){ &endpoints[e], &endpoints[e].connections[c] };
+	return peer->protocol->exchange_addresses(peer);
+}
+
+int peer_confirm(struct peer *peer)
+{
+	if (peer->protocol->confirm(peer))
+		return -1;
+	peer->confirmed = true;
+	return 0;
+}
+
+int peer_begin_run(struct peer *peer, uint32_t index)
+{
+	return peer->protocol->begin_run(peer, index);
+}
+
+struct pollfd peer_watch_fd(const struct peer *peer)
+{
+	return channel_watch_fd(&peer->channel);
+}
+
+int peer_attend(struct peer *peer, struct peer_news *news)
+{
+	return peer->protocol->attend(peer, news);
+}
+
+int peer_tell_sent_all(struct peer *peer, uint64_t total_sent)
+{
+	return peer->native ? native_send(peer, FRAME_SENT_ALL, &total_sent) : 0;
+}
+
+int peer_tell_interval(struct peer *peer, const struct rate *sent)
+{
+	struct rate copy = *sent;
+
+	return peer->native ? native_send(peer, FRAME_INTERVAL, &copy) : 0;
+}
+
+int peer_tell_stop(struct peer *peer)
+{
+	return peer->native ? native_send(peer, FRAME_STOP, NULL) : 0;
+}
+
+int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
+		 struct measurement *theirs, uint32_t *size_bytes)
+{
+	const struct workload *workload = &peer->config->workload;
+
+	*size_bytes = workload->sizes[index / workload->repeats];
+	return peer->protocol->end_run(peer, index, ours, theirs, size_bytes);
+}
+
+int peer_finish(struct peer *peer)
+{
+	return peer->protocol->finish(peer);
+}
+
+/* A server that failed between accepting a client and answering it still owes it the reason. */
+static void refuse_unanswered(struct peer *peer)
+{
+	const struct control_config listening = { 0 };
+
+	peer->channel.streaming = version_of(&peer->channel).native_revision;
+	if (!channel_send_version(&peer->channel, &listening) && peer->channel.streaming)
+		native_tell_failure(peer);
+}
+
+void peer_close(struct peer *peer)
+{
+	if (peer->protocol && peer->protocol->close)
+		peer->protocol->close(peer);
+	else if (!peer->config && peer->channel.ops && failure_status())
+		refuse_unanswered(peer);
+	channel_close(&peer->channel);
+	free(peer->session);
+	free(peer->links);
+	*peer = (struct peer){ .native = peer->native, .facts = peer->facts };
+}

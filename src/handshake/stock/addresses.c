@@ -1,0 +1,185 @@
+/* Our connections as stock's records, and back. */
+#include "base/failure.h"
+#include "base/log.h"
+#include "handshake/channel/io.h"
+#include "handshake/stock/session.h"
+#include "resources/gid.h"
+
+#include <netinet/in.h>
+#include <string.h>
+
+/* On iWARP, stock's send_bw has flow control, and the record names the counter for it. */
+static bool names_mailbox(const struct peer *peer)
+{
+	const struct workload *workload = &peer->config->workload;
+
+	return workload->verb == VERB_SEND && !workload->latency &&
+	       peer->adapters->devices[0].iwarp;
+}
+
+static uint32_t record_count(const struct peer *peer)
+{
+	return peer->link_count << stock_doubles_records(&peer->config->workload);
+}
+
+static struct connection *connection_of(const struct peer *peer, uint32_t index)
+{
+	return peer->links[index % peer->link_count].connection;
+}
+
+static struct record our_record(const struct peer *peer, uint32_t index)
+{
+	const struct connection *connection = connection_of(peer, index);
+	const struct qp_address *local = &connection->local;
+	bool target = stock_doubles_records(&peer->config->workload) ? index >= peer->link_count
+								     : connection->is_target;
+	struct record record = {
+		.lid = local->lid,
+		.outstanding_reads = local->outstanding_reads,
+		.qpn = target ? local->target_qpn : local->qpn,
+		.psn = target ? local->target_psn : local->psn,
+		.rkey = names_mailbox(peer) ? local->mailbox_rkey : local->rkey,
+		.address = names_mailbox(peer) ? local->mailbox_address : local->address,
+		.srqn = local->srqn,
+		.gid_index = (uint32_t)connection->port->gid_index,
+	};
+
+	memcpy(record.gid, local->gid, sizeof(record.gid));
+	return record;
+}
+
+static void keep_record(const struct peer *peer, uint32_t index, const struct record *record)
+{
+	struct connection *connection = connection_of(peer, index);
+	struct qp_address *remote = &connection->remote;
+
+	if (index < peer->link_count) {
+		remote->qpn = record->qpn;
+		remote->psn = record->psn;
+	}
+	remote->lid = (uint16_t)record->lid;
+	remote->has_gid = connection->local.has_gid;
+	memcpy(remote->gid, record->gid, sizeof(remote->gid));
+	remote->outstanding_reads = record->outstanding_reads;
+	remote->target_qpn = record->qpn;
+	remote->target_psn = record->psn;
+	remote->srqn = record->srqn;
+	remote->rkey = record->rkey;
+	remote->address = record->address;
+	if (names_mailbox(peer)) {
+		remote->mailbox_rkey = record->rkey;
+		remote->mailbox_address = record->address;
+	}
+}
+
+/* Each side picks the text form by its own settings, so look before waiting for the rest. */
+static int check_form(struct peer *peer)
+{
+	const struct stock_session *session = peer->session;
+	size_t short_bytes = record_bytes(RECORD_TEXT);
+	bool theirs_has_gid;
+
+	if (peer->config->control.over_rdma_cm || peer->confirmed)
+		return 0;
+	if (stock_await(peer, short_bytes))
+		return -1;
+	theirs_has_gid = peer->channel.inbox.data[short_bytes - 1];
+	if (theirs_has_gid == (session->form == RECORD_TEXT_WITH_GID))
+		return 0;
+	return fail(
+		STATUS_SETUP,
+		"%s uses %s GID and we %s: with stock perftest, give -x to both sides or to neither, on the same kind of link",
+		peer_name(peer).text, theirs_has_gid ? "a" : "no",
+		theirs_has_gid ? "do not" : "do");
+}
+
+static int receive_record(struct peer *peer, struct record *record)
+{
+	const struct stock_session *session = peer->session;
+	struct bytes *inbox = &peer->channel.inbox;
+
+	if (check_form(peer) || stock_await(peer, record_bytes(session->form)))
+		return -1;
+	if (!record_parse(record, session->form, inbox->data))
+		return fail(
+			peer_fault_status(peer),
+			"%s sent something else than a QP's address: give stock perftest the same program and options on both sides",
+			peer_name(peer).text);
+	bytes_drop(inbox, record_bytes(session->form));
+	return 0;
+}
+
+static int trade_record(struct peer *peer, uint32_t index, struct record *theirs)
+{
+	const struct stock_session *session = peer->session;
+	size_t length = record_bytes(session->form);
+	struct record ours = our_record(peer, index);
+	uint8_t data[RECORD_MAX_BYTES];
+
+	record_encode(data, session->form, &ours);
+	if (stock_open_turn(peer, data, length) || receive_record(peer, theirs))
+		return -1;
+	/* Stock issues as many reads as we name, even if its own device cannot. */
+	if (!peer->max_reads && theirs->outstanding_reads &&
+	    theirs->outstanding_reads < ours.outstanding_reads) {
+		ours.outstanding_reads = theirs->outstanding_reads;
+		record_encode(data, session->form, &ours);
+	}
+	return stock_close_turn(peer, data, length);
+}
+
+static bool is_ipv4(const uint8_t gid[16])
+{
+	struct in6_addr address;
+
+	memcpy(&address, gid, sizeof(address));
+	return IN6_IS_ADDR_V4MAPPED(&address);
+}
+
+/* Stock exits at this point if the families differ. */
+static int check_families(const struct peer *peer)
+{
+	const struct connection *first = connection_of(peer, 0);
+
+	if (!first->local.has_gid || peer->config->control.rdma_cm_qps ||
+	    peer->config->workload.multicast ||
+	    is_ipv4(first->local.gid) == is_ipv4(first->remote.gid))
+		return 0;
+	failure_record(STATUS_SETUP, "of our GID and that of %s, one is IPv4 and the other IPv6",
+		       peer_name(peer).text);
+	gid_explain(first->port, &first->remote);
+	return -1;
+}
+
+int stock_trade_records(struct peer *peer, bool keep)
+{
+	struct record theirs;
+
+	for (uint32_t i = 0; i < record_count(peer); i++) {
+		if (trade_record(peer, i, &theirs))
+			return -1;
+		if (keep)
+			keep_record(peer, i, &theirs);
+	}
+	return check_families(peer);
+}
+
+int stock_synchronise(struct peer *peer)
+{
+	struct record theirs;
+
+	return trade_record(peer, 0, &theirs);
+}
+
+int stock_synchronise_early(struct peer *peer)
+{
+	struct stock_session *session = peer->session;
+	struct record ours = our_record(peer, 0);
+	uint8_t data[RECORD_MAX_BYTES];
+
+	record_encode(data, session->form, &ours);
+	if (stock_open_turn(peer, data, record_bytes(session->form)))
+		return -1;
+	session->spoke_early = true;
+	return 0;
+}
