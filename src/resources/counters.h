@@ -5,6 +5,8 @@
 /* The ports' counters in sysfs. */
 struct counters {
 	uint32_t count;
+	uint32_t named_count; /* the first so many are -W's */
+	struct counter *items;
 };
 
 /*

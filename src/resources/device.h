@@ -16,6 +16,7 @@ struct port {
 	enum ibv_mtu mtu; /* what we offer; after agreeing, that of the path */
 	int gid_index;	  /* -1 when packets carry no GRH */
 	union ibv_gid gid;
+	uint16_t pkey_index;
 };
 
 struct device {
@@ -40,6 +41,9 @@ int adapters_open(struct adapters *adapters, const struct config *config);
 /* Checks the options against the devices' limits and abilities, naming the one exceeded. */
 int adapters_check(const struct adapters *adapters, const struct config *config);
 
+/* Whether this side can take receives out of order in this test. Both sides must, or neither. */
+bool adapters_can_reorder(const struct adapters *adapters, const struct config *config);
+
 void adapters_describe(const struct adapters *adapters, struct host_facts *facts);
 void adapters_close(struct adapters *adapters);
 
@@ -51,3 +55,8 @@ int device_take_events(struct device *device);
 
 /* Fails, as traffic and naming the port, if one in use is no longer active. */
 int adapters_check_ports(const struct adapters *adapters);
+
+static inline uint32_t mtu_to_bytes(enum ibv_mtu mtu)
+{
+	return 128u << mtu;
+}

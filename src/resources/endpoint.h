@@ -1,6 +1,7 @@
 #pragma once
 
 #include "resources/memory.h"
+#include "resources/multicast/group.h"
 
 /*
  * All the verbs objects of one traffic thread. Endpoints share only their device, so a thread
@@ -25,7 +26,7 @@ struct mailbox {
 
 /* One QP, or with XRC and DC the sending QP and the target that go with one of the peer's. */
 struct connection {
-	struct ibv_qp *qp;
+	struct ibv_qp *qp;	 /* with XRC and DC, NULL if it would post nothing */
 	struct ibv_qp_ex *qp_ex; /* NULL when posting with ibv_post_send */
 	struct ibv_qp *target;	 /* XRC and DC only */
 	struct ibv_ah *ah;	 /* UD, SRD and DC */
@@ -37,6 +38,7 @@ struct connection {
 	struct mailbox *mailbox;
 	uint32_t mailbox_lkey;
 	struct qp_address local, remote;
+	struct mlx5dv_qp_ex *dc_qp;
 };
 
 struct endpoint_plan {
@@ -52,7 +54,7 @@ struct endpoint_plan {
 	uint32_t alignment;
 	/*
 	 * Also allow, on every connection and in both directions, CONTROL_SENDS more requests in
-	 * flight, posted with ibv_post_send:
+	 * flight, posted with ibv_wr_* or, but for DC and SRD, with ibv_post_send:
 	 */
 	bool probes;	/* empty sends with immediate data, and the receives for them */
 	bool mailboxes; /* writes to the peer's mailbox */
@@ -67,6 +69,7 @@ struct endpoint_plan {
 struct cq_set {
 	uint32_t count;
 	struct ibv_cq **cqs;
+	uint32_t queues_per_cq;
 };
 
 struct endpoint {
@@ -81,6 +84,17 @@ struct endpoint {
 	bool paced_by_hardware;
 	/* With qp_ex, names the destination of a UD, SRD, XRC or DC request; otherwise NULL. */
 	void (*set_destination)(const struct connection *connection);
+
+	/* The rest is private to this module. */
+	struct ibv_td *thread_domain;
+	struct ibv_pd *parent_domain;
+	struct ibv_xrcd *xrc_domain;
+	struct ibv_cq *idle_cq; /* for queues that verbs demands and the test never uses */
+	struct region *regions;
+	uint32_t region_count;
+	struct region mailbox_region;
+	struct group own_group, peer_group;
+	bool wr_api, reorders, attached;
 };
 
 /*
@@ -96,3 +110,9 @@ void endpoint_describe(const struct endpoint *endpoint, struct queue_facts *fact
 
 /* QPs go first, so that requests still in flight touch no freed memory. */
 void endpoint_close(struct endpoint *endpoint);
+
+/* Whether the CPU learns of a message by watching its last byte. */
+static inline bool workload_polls_memory(const struct workload *workload)
+{
+	return workload_is_ping_pong(workload) && !workload_is_two_sided(workload);
+}

@@ -28,5 +28,11 @@ int gid_rank(struct gid_choices *choices, const struct port *port, const struct 
 int gid_choose(struct port *port, const struct gid_choices *ours, const struct gid_choices *theirs,
 	       bool we_are_client);
 
+/* Makes the port send from this entry of its table. */
+int gid_use(struct port *port, uint32_t index);
+
+/* Gives the port the GID that it uses until the route to the peer is known, if it needs one. */
+int gid_use_default(struct port *port, const struct config *config);
+
 /* After a path that never worked: hints with both GIDs, their types, and the others to try. */
 void gid_explain(const struct port *port, const struct qp_address *remote);

@@ -4,9 +4,10 @@
 
 /* Where the threads run. */
 struct placement {
-	int numa_node;	   /* that the process is bound to; -1 for none */
-	cpu_set_t allowed; /* for the process */
-	cpu_set_t taken;   /* by pinned traffic threads */
+	int numa_node;		      /* that the process is bound to; -1 for none */
+	cpu_set_t allowed;	      /* for the process */
+	cpu_set_t taken;	      /* by pinned traffic threads */
+	cpu_set_t dealt, dealt_cores; /* those taken since all were last used up */
 };
 
 /* Binds the process as --pin_cores, --numa_node and the devices ask. Call before allocating. */
@@ -15,7 +16,8 @@ int placement_open(struct placement *placement, const struct config *config,
 
 /*
  * Takes a CPU for a traffic thread: near the device, on a core of its own while there are any. The
- * two ends of a run on one host pass opposite values of `from_top`, and so keep apart.
+ * two ends of a run on one host pass opposite values of `from_top`, and so keep apart. Returns the
+ * CPU's number, for the caller to pin to.
  */
 int placement_take_cpu(struct placement *placement, const struct device *device, bool from_top);
 

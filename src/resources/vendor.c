@@ -1,0 +1,82 @@
+#include "resources/vendor.h"
+
+/* What drivers report as vendor_id: a PCI vendor, or in a few cases an IEEE OUI. */
+enum {
+	VENDOR_ALIBABA = 0x1ded,
+	VENDOR_AMAZON = 0x1d0f,
+	VENDOR_BROADCOM = 0x14e4,
+	VENDOR_CHELSIO = 0x1425,
+	VENDOR_HUAWEI = 0x19e5,
+	VENDOR_INTEL = 0x8086,
+	VENDOR_MELLANOX = 0x15b3,
+	VENDOR_MELLANOX_OUI = 0x02c9,
+	VENDOR_QLOGIC = 0x1077,
+	VENDOR_SOFT_IWARP = 0x626d74,
+	VENDOR_SOFT_ROCE = 0xffffff,
+};
+
+#define PART_CONNECTX_3 0x1003
+
+static uint32_t vendor_of(const struct device *device)
+{
+	return device->attr.orig_attr.vendor_id;
+}
+
+bool device_is_mellanox(const struct device *device)
+{
+	return vendor_of(device) == VENDOR_MELLANOX || vendor_of(device) == VENDOR_MELLANOX_OUI;
+}
+
+bool device_is_software(const struct device *device)
+{
+	/* Older kernels give Soft-RoCE no vendor at all. */
+	return vendor_of(device) == VENDOR_SOFT_ROCE || vendor_of(device) == VENDOR_SOFT_IWARP ||
+	       vendor_of(device) == 0;
+}
+
+static bool is_intel_x722(uint32_t part)
+{
+	return part == 0x374c || part == 0x374d || (part >= 0x37cd && part <= 0x37d3) ||
+	       part == 0x37d9;
+}
+
+static uint32_t common_inline_bytes(const struct workload *workload)
+{
+	if (workload->transport == TRANSPORT_DC)
+		return 150;
+	if (workload->verb == VERB_WRITE)
+		return 220;
+	return workload->transport == TRANSPORT_UD ? 188 : 236;
+}
+
+uint32_t device_default_inline_bytes(const struct device *device, const struct workload *workload)
+{
+	if (!workload_is_ping_pong(workload))
+		return 0;
+	switch (vendor_of(device)) {
+	case VENDOR_MELLANOX:
+	case VENDOR_MELLANOX_OUI:
+	case VENDOR_CHELSIO:
+		return common_inline_bytes(workload);
+	case VENDOR_BROADCOM:
+	case VENDOR_ALIBABA:
+		return 96;
+	case VENDOR_AMAZON:
+	case VENDOR_HUAWEI:
+		return 32;
+	case VENDOR_QLOGIC:
+		return 128;
+	case VENDOR_INTEL:
+		return is_intel_x722(device->attr.orig_attr.vendor_part_id) ? 48 : 101;
+	default:
+		return 0;
+	}
+}
+
+enum ibv_mtu port_default_mtu(const struct port *port)
+{
+	if (device_is_mellanox(port->device) && port->attr.active_mtu == IBV_MTU_4096 &&
+	    port->device->attr.orig_attr.vendor_part_id == PART_CONNECTX_3)
+		return IBV_MTU_2048;
+	return port->attr.active_mtu;
+}
