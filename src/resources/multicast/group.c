@@ -1,29 +1,53 @@
-#include "resources/multicast/group.h"
+#include "base/allocate.h"
+#include "base/units.h"
+#include "base/wait.h"
+#include "resources/multicast/membership.h"
 
-#include "base/failure.h"
-
+#include <stdlib.h>
 #include <string.h>
 
-union ibv_gid group_own_mgid(const struct config *config)
-{
-	union ibv_gid mgid = { .raw = { 0xff, 0x01, 0, 0, 0, 0x02, 0xc9, 0x85 } };
+/* Switches learn of a join only after it has been answered, and nothing tells us when. */
+#define SWITCH_UPDATE_MS 50
 
+union ibv_gid group_own_mgid(const struct config *config, const struct port *port)
+{
+	static const union ibv_gid stock = { .raw = { 0xff, 0x01, 0, 0, 0, 0x02, 0xc9, 0x85 } };
+	static const union ibv_gid ipv4 = { .raw = { [10] = 0xff, 0xff, 239, 201, 133, 0 } };
+	union ibv_gid mgid = port->ethernet && gid_holds_ipv4(&port->gid) ? ipv4 : stock;
+
+	if (config->control.host)
+		mgid.raw[15] = 1;
 	if (config->path.has_mgid)
 		memcpy(mgid.raw, config->path.mgid, sizeof(mgid.raw));
-	else if (config->control.host)
-		mgid.raw[15] = 1;
 	return mgid;
+}
+
+static int group_build(struct group *group, const struct group_request *request)
+{
+	group->membership = allocate(1, sizeof(*group->membership), "a multicast group");
+	if (!group->membership)
+		return -1;
+	if (request->port->ethernet ? group_join_ethernet(group, request)
+				    : group_join_infiniband(group, request))
+		return -1;
+	if (request->role == GROUP_SENDER)
+		return wait_for(NULL, 0, monotonic_ns() + SWITCH_UPDATE_MS * NS_PER_MS);
+	return 0;
 }
 
 int group_join(struct group *group, const struct group_request *request)
 {
 	*group = (struct group){ .mgid = request->mgid };
-	if (!request->port->ethernet)
-		return fail(STATUS_SETUP, "multicast on InfiniBand is not supported");
-	return 0;
+	if (!group_build(group, request))
+		return 0;
+	group_leave(group);
+	return -1;
 }
 
 void group_leave(struct group *group)
 {
+	if (group->membership && group->membership->leave)
+		group->membership->leave(group);
+	free(group->membership);
 	*group = (struct group){ 0 };
 }

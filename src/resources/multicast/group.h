@@ -27,8 +27,8 @@ struct group {
 	struct membership *membership;
 };
 
-/* The group that this side receives on: that of -M, or stock's default. */
-union ibv_gid group_own_mgid(const struct config *config);
+/* The group that this side receives on: that of -M, or a default that suits the port's GID. */
+union ibv_gid group_own_mgid(const struct config *config, const struct port *port);
 
 /* Returns once the fabric carries the group to and from the port. The port must have its GID. */
 int group_join(struct group *group, const struct group_request *request);
