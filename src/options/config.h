@@ -23,7 +23,7 @@ struct control_config {
 	bool over_rdma_cm;     /* -z or -R */
 	bool rdma_cm_qps;      /* -R */
 	bool connectionless;
-	bool loopback;
+	bool loopback; /* `host` is then this host's own address, and `port` 0 unless given */
 	uint64_t timeout_ns;
 	uint64_t connect_timeout_ns;
 };
@@ -196,6 +196,59 @@ struct limit_config {
 	bool each_interval; /* --limit-intervals */
 };
 
+struct raw_address {
+	bool has_mac, has_ip;
+	uint8_t mac[6];
+	uint8_t ip[16]; /* in network order; IPv4 takes the first four bytes */
+	uint16_t port;	/* in host order */
+};
+
+#define VLAN_PRIORITY_VARIES 8
+
+/* The raw Ethernet programs. The IP header also takes tos, traffic_class and flow_labels. */
+struct raw_config {
+	bool client;
+	/* Of the frames that this side sends, so `source` is its own address in either role. */
+	struct raw_address source, destination;
+	enum {
+		RAW_NO_IP,
+		RAW_IPV4,
+		RAW_IPV6
+	} network;
+	enum {
+		RAW_NO_PORTS,
+		RAW_UDP,
+		RAW_TCP
+	} protocol;
+	uint16_t ethertype; /* 0 for the IP type, or without IP the payload's length */
+	uint8_t hop_limit;
+	bool vlan;
+	uint8_t vlan_priority;
+	uint32_t largest_frame_bytes; /* -m; the sizes are already fitted to it */
+	uint32_t flows, flows_burst;
+	uint32_t reply_every;
+	bool forward; /* --mac_fwd */
+	bool promiscuous;
+	bool sniffer;
+	bool multicast;
+};
+
+#define OFFER_BYTES 4096
+#define MAX_OPTIONS 224
+
+/* Private to this module: what was typed and offered, from which all the rest is resolved. */
+struct given_options {
+	enum test program; /* stays TEST_ANY after adopting */
+	bool adopted;
+	struct given_option {
+		const char *own;     /* in argv; empty for a flag */
+		const char *remark;  /* for the warning */
+		uint16_t offered_at; /* in `offer`; 0 for none */
+		bool dropped;
+	} options[MAX_OPTIONS];
+	char offer[OFFER_BYTES];
+};
+
 struct config {
 	struct workload workload;
 	struct control_config control;
@@ -208,12 +261,14 @@ struct config {
 	struct pacing_config pacing;
 	struct output_config output;
 	struct limit_config limits;
+	struct raw_config raw;
+	struct given_options given;
 };
 
 /* Whether this side drives the test: stock's "client", which --reversed makes the listener. */
 static inline bool config_is_active(const struct config *config)
 {
-	return (config->control.host != NULL) != config->workload.reversed;
+	return (config->control.host || config->raw.client) != config->workload.reversed;
 }
 
 /* Whether this side posts the test's messages, and whether its peer does. */
@@ -235,14 +290,14 @@ static inline bool config_is_target(const struct config *config)
  */
 int config_parse(struct config *config, enum test test, int argc, char **argv);
 
-#define OFFER_BYTES 4096
-
 /* Writes the test, the workload and the depths that this client was given, as one string. */
 void config_offer(const struct config *config, char offer[OFFER_BYTES]);
 
 /*
  * Takes a client's untrusted offer, says on stderr what it overrode, and resolves again. Refuses
- * another test than ours, and more QPs or threads than our caps.
+ * another test than ours, and more QPs, threads or queue memory than our caps. It replaces the
+ * workload, the queues, the pacing, the threads and the interval. Elsewhere it touches only options
+ * that the new workload rules in or out, so that what the caller has changed stays.
  */
 int config_adopt(struct config *config, const char *offer);
 
@@ -252,7 +307,10 @@ int config_fit_sizes(struct config *config, uint32_t largest_bytes, const char *
 /* Refuses, with the reason, what needs rdmaperf at the other end. */
 int config_check_for_stock(const struct config *config);
 
-/* Calls `visit` for each option in force, given or not, with its value as one would type it. */
+/*
+ * Calls `visit` for each option in force, given or not, with its value as one would type it. That
+ * of a flag is empty, and a flag that is off is left out.
+ */
 void config_each_option(const struct config *config,
 			void (*visit)(void *context, const char *name, const char *value,
 				      bool given),

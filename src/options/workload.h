@@ -85,6 +85,13 @@ struct workload {
 
 const char *test_program_name(enum test test);
 const char *transport_name(enum transport transport);
+enum verb test_verb(enum test test);
+bool transport_carries(enum transport transport, enum verb verb);
+
+static inline bool test_is_raw(enum test test)
+{
+	return test >= TEST_RAW_BW && test <= TEST_RAW_FS_RATE;
+}
 
 uint32_t workload_largest_size(const struct workload *workload);
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "options/option.h"
+
+/* For tools that build an argv for config_parse(), or take options beyond a test's. */
+
+/* The row with this whole long name, in any letter case and with - for _; or NULL. */
+const struct option_row *option_find(const char *name);
+
+/* Whether the option has an effect on the test. */
+bool option_applies(const struct option_row *row, enum test test);
+
+/* A tool's own options. Their `tests`, `scope` and `origin` are not looked at. */
+struct tool_options {
+	const char *name;  /* as --help shows it */
+	const char *usage; /* what follows the name there */
+	const struct option_row *rows;
+	size_t row_count;
+	void *values; /* what the rows' OPTION_FIELDs lie in; presets are stored there too */
+	/* Without a host, this process still decides the workload, and hears its warnings. */
+	bool decides_workload;
+};
+
+/* config_parse(), with the tool's options added. */
+int config_parse_for_tool(struct config *config, enum test test, int argc, char **argv,
+			  const struct tool_options *tool);

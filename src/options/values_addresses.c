@@ -1,0 +1,92 @@
+#include "options/values.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct byte_list {
+	size_t count;
+	uint8_t bytes[16];
+};
+
+static bool add_byte(struct byte_list *list, int64_t byte)
+{
+	if (list->count == sizeof(list->bytes))
+		return false;
+	list->bytes[list->count++] = (uint8_t)byte;
+	return true;
+}
+
+static bool take_hex_byte(char *item, void *field)
+{
+	size_t digits = strspn(item, "0123456789abcdefABCDEF");
+
+	return digits <= 2 && !item[digits] && add_byte(field, strtol(item, NULL, 16));
+}
+
+static bool take_byte(char *item, void *field)
+{
+	int64_t byte;
+
+	return read_integer(item, 0, UINT8_MAX, &byte) && add_byte(field, byte);
+}
+
+static bool parse_mac(const struct option_row *row, const char *text, void *field)
+{
+	struct raw_address *address = field;
+	struct byte_list list = { 0 };
+
+	(void)row;
+	if (!read_list(text, strchr(text, '-') ? '-' : ':', take_hex_byte, &list) ||
+	    list.count != sizeof(address->mac))
+		return false;
+	memcpy(address->mac, list.bytes, sizeof(address->mac));
+	address->has_mac = true;
+	return true;
+}
+
+const struct value_type value_mac = { .parse = parse_mac,
+				      .expects = "a MAC address such as 02:00:5e:10:00:01" };
+
+static bool parse_ip(const struct option_row *row, const char *text, void *field)
+{
+	struct ip_address *address = field;
+
+	(void)row;
+	address->family = strchr(text, ':') ? AF_INET6 : AF_INET;
+	return inet_pton(address->family, text, address->bytes) == 1;
+}
+
+const struct value_type value_ip = { .parse = parse_ip, .expects = "an IPv4 or IPv6 address" };
+
+static bool parse_ip_text(const struct option_row *row, const char *text, void *field)
+{
+	struct ip_address address;
+	char unscoped[VALUE_BYTES];
+
+	*(const char **)field = text;
+	return value_trim(text, strcspn(text, "%"), unscoped) && parse_ip(row, unscoped, &address);
+}
+
+const struct value_type value_ip_text = { .parse = parse_ip_text,
+					  .expects = "an IPv4 or IPv6 address",
+					  .verbatim = true };
+
+static bool parse_gid(const struct option_row *row, const char *text, void *field)
+{
+	struct byte_list list = { 0 };
+
+	(void)row;
+	if (inet_pton(AF_INET6, text, list.bytes) != 1) {
+		if (!read_list(text, ':', take_byte, &list) || list.count != sizeof(list.bytes))
+			return false;
+	}
+	memcpy(field, list.bytes, sizeof(list.bytes));
+	return list.bytes[0] == 0xff;
+}
+
+const struct value_type value_gid = {
+	.parse = parse_gid,
+	.expects =
+		"a multicast GID: 16 numbers from 0 to 255 joined by colons, the first 255, or an IPv6 address such as ff01::1",
+};
