@@ -9,11 +9,19 @@
 /* Switches learn of a join only after it has been answered, and nothing tells us when. */
 #define SWITCH_UPDATE_MS 50
 
+/* As an IPv6 address, stock's ff01:: is interface-local, and so must never cross a link. */
+static union ibv_gid default_mgid(const struct port *port)
+{
+	if (!port->ethernet)
+		return (union ibv_gid){ .raw = { 0xff, 0x01, 0, 0, 0, 2, 201, 133 } };
+	if (gid_holds_ipv4(&port->gid))
+		return (union ibv_gid){ .raw = { [10] = 0xff, 0xff, 239, 201, 133, 0 } };
+	return (union ibv_gid){ .raw = { 0xff, 0x05, 0, 0, 0, 2, 201, 133 } };
+}
+
 union ibv_gid group_own_mgid(const struct config *config, const struct port *port)
 {
-	static const union ibv_gid stock = { .raw = { 0xff, 0x01, 0, 0, 0, 0x02, 0xc9, 0x85 } };
-	static const union ibv_gid ipv4 = { .raw = { [10] = 0xff, 0xff, 239, 201, 133, 0 } };
-	union ibv_gid mgid = port->ethernet && gid_holds_ipv4(&port->gid) ? ipv4 : stock;
+	union ibv_gid mgid = default_mgid(port);
 
 	if (config->control.host)
 		mgid.raw[15] = 1;
