@@ -22,6 +22,8 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 		return NULL;
 	*ah = (struct ah){ { .context = pd->context, .pd = pd }, *attr };
 	((struct pd *)pd)->users++;
+	if (attr->is_global && gid_is_multicast(&attr->grh.dgid))
+		listeners_discover();
 	stats_note_ah(attr);
 	return &ah->verbs;
 }

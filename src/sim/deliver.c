@@ -2,7 +2,8 @@
 #include "sim.h"
 
 enum {
-	FULL_MEMBER = 0x8000
+	FULL_MEMBER = 0x8000,
+	ENTER_WAIT_NS = 1000000
 };
 
 struct node *request_node(struct qp *qp, const struct request *request)
@@ -62,9 +63,8 @@ static bool partitions_match(const struct shared_qp *one, const struct shared_qp
 	return !((a ^ b) & ~FULL_MEMBER) && (a | b) & FULL_MEMBER;
 }
 
-/* Hardware silently discards whatever fails these checks. */
-static bool target_accepts(const struct message *message, const struct node *node,
-			   const struct shared_qp *target)
+bool target_accepts(const struct message *message, const struct node *node,
+		    const struct shared_qp *target)
 {
 	const struct qp *qp = message->qp;
 	const struct request *request = message->request;
@@ -75,7 +75,8 @@ static bool target_accepts(const struct message *message, const struct node *nod
 
 	if (!target_listens(node, target) || target->transport != expected ||
 	    !partitions_match(qp->shared, target) ||
-	    !path_reaches(qp->device, &request->path, node, target))
+	    (request->qpn != MULTICAST_QPN &&
+	     !path_reaches(qp->device, &request->path, node, target)))
 		return false;
 	if (MIN(request->length, expected == UD ? UINT32_MAX : path_mtu) >
 	    MIN(qp->device->settings->mtu_bytes, node->devices[target->device].mtu_bytes))
@@ -98,7 +99,7 @@ static int unicast(const struct message *message)
 
 	if (!node)
 		return UNREACHABLE;
-	if (!node_enter(node))
+	if (!node_enter(node, ENTER_WAIT_NS))
 		return TARGET_BUSY;
 	if (target_accepts(message, node, &node->qps[index]))
 		outcome = respond(message, node, index);
@@ -116,6 +117,16 @@ static int unicast(const struct message *message)
 
 static int transmit(const struct message *message)
 {
+	const struct qp *qp = message->qp;
+	const struct request *request = message->request;
+
+	if (!opcode_fetches(request->opcode))
+		counter_add(qp, "counters/port_xmit_data", howmany(request->length, 4));
+	counter_add(qp, "counters/port_xmit_packets", 1);
+	if (qp->transport == RAW)
+		return ethernet_transmit(message);
+	if (qp->transport == UD && request->qpn == MULTICAST_QPN)
+		return listeners_deliver(message, multicast_offer);
 	return unicast(message);
 }
 

@@ -139,6 +139,7 @@ static void context_init(struct context *context, struct device *device)
 	cq_ops_install(context);
 	rq_ops_install(context);
 	qp_ops_install(context);
+	ethernet_ops_install(context);
 	if (sim.settings.null)
 		null_ops_install(context);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define LIBRARY "librdmaperf-sim.so"
@@ -53,8 +54,7 @@ static void option_take(struct settings *settings, const struct setting *row, co
 	char line[MAX_NAME + PATH_MAX];
 
 	if (!settings_apply(settings, row, text)) {
-		if (row->min ||
-		    (row->max && strchr("NB", *row->argument) && strcmp(row->argument, "NAME")))
+		if (row->max && (!strcmp(row->argument, "N") || !strcmp(row->argument, "BYTES")))
 			error(EXIT_USAGE, 0, "--%s takes %s from %ju to %ju, not '%s': %s",
 			      row->name, row->argument, (uintmax_t)row->min, (uintmax_t)row->max,
 			      text, row->help);
@@ -63,6 +63,17 @@ static void option_take(struct settings *settings, const struct setting *row, co
 	}
 	snprintf(line, sizeof(line), "%s=%s", row->name, text);
 	variable_join(SETTINGS_VARIABLE, getenv(SETTINGS_VARIABLE), '\n', line);
+}
+
+/* The library enforces the limit; this lets the command read it as it would the kernel's. */
+static void memlock_show(uint64_t bytes)
+{
+	struct rlimit limit;
+
+	if (bytes != UINT64_MAX && !getrlimit(RLIMIT_MEMLOCK, &limit)) {
+		limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+		setrlimit(RLIMIT_MEMLOCK, &limit);
+	}
 }
 
 static void options_parse(int argc, char **argv)
@@ -91,6 +102,7 @@ static void options_parse(int argc, char **argv)
 	}
 	if (settings.null && settings.disturbed)
 		error(EXIT_USAGE, 0, "--null carries no traffic to delay, drop or corrupt");
+	memlock_show(settings.memlock_bytes);
 	if (optind == argc)
 		error(EXIT_USAGE, 0, "no command to run; see --help");
 }

@@ -54,6 +54,9 @@ static int access_check(struct ibv_pd *pd, unsigned access)
 	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
 	    !(access & IBV_ACCESS_LOCAL_WRITE))
 		return EINVAL;
+	if (access & IBV_ACCESS_RELAXED_ORDERING &&
+	    device_of(pd->context)->settings->no_relaxed_ordering)
+		return EINVAL;
 	if (access & IBV_ACCESS_ON_DEMAND && device_of(pd->context)->settings->no_odp)
 		return EOPNOTSUPP;
 	return 0;

@@ -37,6 +37,18 @@ EXPORT int mlx5dv_devx_general_cmd(struct ibv_context *context UNUSED, const voi
 	return EOPNOTSUPP;
 }
 
+/* Newer than the oldest headers that we build against. Data direct is an ordinary dma-buf here. */
+EXPORT struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+					   uint64_t iova, int fd, int access, int vendor_access);
+
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access, int vendor_access UNUSED)
+{
+	if (!mlx5dv_is_supported(pd->context->device))
+		return fail_with(EOPNOTSUPP);
+	return ibv_reg_dmabuf_mr(pd, offset, length, iova, fd, access);
+}
+
 static void set_dc_address(struct mlx5dv_qp_ex *verbs, struct ibv_ah *ah, uint32_t dctn,
 			   uint64_t key)
 {

@@ -21,7 +21,7 @@
 #define LAYOUT (sizeof(struct node) << 16 ^ sizeof(struct shared_qp) ^ offsetof(struct node, ports))
 
 enum {
-	ENTER_WAIT_NS = 1000000,
+
 	QUIESCE_WAIT_NS = 1000000000,
 	SIZE_CLASSES = 32
 };
@@ -251,9 +251,9 @@ static bool ingress_lock(struct node *node, bool is_owner, uint64_t wait_ns)
 	}
 }
 
-bool node_enter(struct node *node)
+bool node_enter(struct node *node, uint64_t wait_ns)
 {
-	return ingress_lock(node, false, ENTER_WAIT_NS);
+	return ingress_lock(node, false, wait_ns);
 }
 
 void node_leave(struct node *node)

@@ -23,8 +23,7 @@ enum {
 	CACHE_LINE = 64,
 	MAX_SGE = 16,
 	NOTICES = 4 * TABLE_SIZE,
-	NULL_RUNS = 16,
-	MATCH_BYTES = 64
+	NULL_RUNS = 16
 };
 
 enum transport {
@@ -121,20 +120,42 @@ struct shared_qp {
 	struct ibv_qp_attr attr;
 };
 
-/* A multicast attachment or a flow rule: the QP takes what matches `value` under `mask`. */
+/* The parts of a frame that flow rules look at, in network order. */
+struct headers {
+	struct ibv_flow_eth_filter ethernet;
+	uint8_t source_ip[16], destination_ip[16];
+	uint32_t flow_label;
+	uint16_t ports[2]; /* source, destination */
+	uint8_t ip_version, protocol, traffic_class, hop_limit;
+};
+
+/* The first four are those of enum ibv_flow_attr_type. */
+enum rule_kind {
+	RULE_MATCH,
+	RULE_REST,
+	RULE_REST_MULTICAST,
+	RULE_SNIFFER,
+	RULE_GROUP
+};
+
+/* A flow rule or a multicast attachment. */
+struct rule {
+	enum rule_kind kind;
+	uint16_t priority;
+	union {
+		struct {
+			struct headers value, mask;
+		} match;
+		struct {
+			union ibv_gid gid;
+			uint16_t lid;
+		} group;
+	};
+};
+
 struct shared_rule {
 	_Atomic uint32_t qp; /* 0 when free */
-	enum rule_kind {
-		RULE_GROUP,
-		RULE_MATCH,
-		RULE_REST,
-		RULE_REST_MULTICAST,
-		RULE_SNIFFER
-	} kind;
-	uint16_t priority;
-	bool passes_on;
-	uint8_t value[MATCH_BYTES];
-	uint8_t mask[MATCH_BYTES];
+	struct rule rule;
 };
 
 struct shared_port {
@@ -191,8 +212,8 @@ void node_forget_all(void);
 struct node *node_find(uint32_t slot);
 bool node_is_alive(struct node *node);
 
-/* Takes a node's ingress lock, or returns false after a short wait. */
-bool node_enter(struct node *node);
+/* Takes a node's ingress lock, or returns false after waiting that long. */
+bool node_enter(struct node *node, uint64_t wait_ns);
 void node_leave(struct node *node);
 /* Waits for the sender that is at work in our node, if any, to finish its message. */
 void node_quiesce(struct node *self);

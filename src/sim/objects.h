@@ -195,8 +195,7 @@ struct qp {
 	bool extended;
 	uint64_t send_ops;
 	unsigned unacked;
-	unsigned groups;
-	unsigned flows;
+	unsigned rules;
 	struct send_queue sq;
 	struct rq own_rq;
 	struct rq *rq; /* its own, its SRQ's, or NULL */

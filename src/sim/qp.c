@@ -160,6 +160,8 @@ struct ibv_qp *qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex
 		null_qp_open(qp);
 	else if (qp->extended)
 		builder_install(qp);
+	if (transport == RAW)
+		listeners_discover();
 	qp->sq.attended = true;
 	init->cap = qp->cap;
 	return &qp->verbs;
@@ -212,7 +214,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs)
 	LOCKED;
 	struct qp *qp = (struct qp *)verbs;
 
-	if (qp->groups || qp->flows || events_retire(verbs->context, NULL, qp, &qp->unacked))
+	if (qp->rules || events_retire(verbs->context, NULL, qp, &qp->unacked))
 		return errno = EBUSY;
 	qp->shared->state = IBV_QPS_RESET;
 	node_quiesce(sim.node);

@@ -118,6 +118,7 @@ static uint64_t retry_delay_ns(struct qp *qp, const struct request *request, int
 	}
 	if (*outcome == NO_RECEIVE) {
 		qp->counts.rnr_waits++;
+		counter_add(qp, "hw_counters/rnr_nak_retry_err", 1);
 		if (attr->rnr_retry == RNR_FOR_EVER)
 			return MIN(PROMPT_RETRY_NS, rnr_delay_ns(qp, request));
 		if (qp->sq.rnr_retries++ < attr->rnr_retry)
@@ -127,6 +128,7 @@ static uint64_t retry_delay_ns(struct qp *qp, const struct request *request, int
 	}
 	qp->counts.dropped++;
 	qp->sq.retries++;
+	counter_add(qp, "hw_counters/local_ack_timeout_err", 1);
 	/* A later message shows the responder the gap, and its NAK saves the timeout. */
 	qp->sq.awaits_nak = *outcome == DROPPED;
 	if (qp->sq.awaits_nak && qp->sq.posted - qp->sq.executed > 1)

@@ -259,6 +259,8 @@ const struct setting setting_table[] = {
 	{ "max-inline", "BYTES", "inline data (828)", parse_count, DEVICE(max_inline_bytes),
 	  .max = 4096 },
 	{ "no-odp", NULL, "no on-demand paging", parse_switch, DEVICE(no_odp) },
+	{ "no-relaxed-ordering", NULL, "ibv_reg_mr refuses IBV_ACCESS_RELAXED_ORDERING",
+	  parse_switch, DEVICE(no_relaxed_ordering) },
 	{ "no-peer-memory", NULL, "ibv_reg_mr refuses GPU memory", parse_switch,
 	  DEVICE(no_peer_memory) },
 	{ "no-dmabuf", NULL, "ibv_reg_dmabuf_mr is not supported", parse_switch,

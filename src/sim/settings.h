@@ -36,6 +36,7 @@ struct device_settings {
 	bool no_peer_memory;
 	bool no_dmabuf;
 	bool no_odp;
+	bool no_relaxed_ordering;
 	bool port_down[PORTS];
 	uint64_t mtu_bytes;
 	uint64_t max_qp;

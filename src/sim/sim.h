@@ -235,9 +235,31 @@ struct message {
 struct node *request_node(struct qp *qp, const struct request *request);
 bool port_carries(const struct node *node, const struct shared_qp *qp);
 bool target_listens(const struct node *node, const struct shared_qp *target);
+/* Hardware silently discards whatever fails this. */
+bool target_accepts(const struct message *message, const struct node *node,
+		    const struct shared_qp *target);
 int deliver(struct qp *qp, const struct request *request);
 /* Does the responder's part. Needs the node's ingress lock. */
 int respond(const struct message *message, struct node *node, uint32_t index);
+
+/* rules.c and ethernet.c: multicast and raw Ethernet. */
+
+/* Makes this process known to the others as one that sends to rules, or has some. */
+void listeners_discover(void);
+/* Calls `offer` for each node with rules, under its ingress lock. */
+int listeners_deliver(const struct message *message,
+		      void (*offer)(const struct message *, struct node *));
+struct ibv_flow *rule_add(struct qp *qp, enum object_kind kind, const struct rule *rule);
+void rule_remove(enum object_kind kind, struct ibv_flow *flow);
+bool gid_is_multicast(const union ibv_gid *gid);
+void multicast_offer(const struct message *message, struct node *node);
+void ethernet_ops_install(struct context *context);
+int ethernet_transmit(const struct message *message);
+
+/* counters.c */
+
+/* `name` is relative to the directory of the QP's port. */
+void counter_add(const struct qp *qp, const char *name, uint64_t amount);
 
 /* copy.c: these need no lock. */
 
