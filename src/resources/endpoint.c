@@ -198,12 +198,12 @@ int endpoint_connect(struct endpoint *endpoint)
 	for (uint32_t i = 0; i < plan->connection_count; i++) {
 		struct connection *connection = &endpoint->connections[i];
 		bool posts = connection->sends || plan_control_sends(plan);
+		bool addressed = transport_is_addressed(plan->workload->transport);
 
-		if (failure_status() || (posts && check_reachable(connection)) ||
+		if (failure_status() || ((posts || !addressed) && check_reachable(connection)) ||
 		    connection_connect_qps(endpoint, connection))
 			return -1;
-		if (posts && transport_is_addressed(plan->workload->transport) &&
-		    open_address_handle(endpoint, connection))
+		if (posts && addressed && open_address_handle(endpoint, connection))
 			return -1;
 		if (posts && plan->config->pacing.kind == PACING_PACKET &&
 		    rate_limit_pace_packets(connection->qp, plan->config))

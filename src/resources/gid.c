@@ -12,6 +12,9 @@
 struct preference {
 	bool ipv6;
 	bool family_is_fixed;
+	/* Further InfiniBand GIDs are aliases, which need not be routed; stock's -g takes the
+	 * first. */
+	bool first_entry;
 	uint8_t route_source[16]; /* our end of the control connection, as a GID */
 };
 
@@ -99,8 +102,7 @@ static int rank_table(struct gid_choices *choices, struct gid_table *table, cons
 				"give its network interface an IP address, in this network namespace");
 		return -1;
 	}
-	/* Further InfiniBand GIDs are aliases, which the fabric need not route. */
-	if (!port->ethernet)
+	if (preference->first_entry)
 		table->count = 1;
 	qsort_r(table->entries, table->count, sizeof(*table->entries), compare_entries, preference);
 	for (uint32_t i = 0; i < table->count && choices->count < MAX_GID_CHOICES; i++)
@@ -115,6 +117,7 @@ int gid_rank(struct gid_choices *choices, const struct port *port, const struct 
 	struct preference preference = {
 		.ipv6 = config->device.prefer_ipv6_gid,
 		.family_is_fixed = config->device.prefer_ipv6_gid || stock_peer,
+		.first_entry = !port->ethernet || (stock_peer && config->workload.multicast),
 	};
 	struct gid_table table;
 	int result;
@@ -157,7 +160,7 @@ int gid_use_default(struct port *port, const struct config *config)
 {
 	struct gid_choices choices;
 
-	if (gid_rank(&choices, port, config, NULL, NULL, true))
+	if (gid_rank(&choices, port, config, NULL, NULL, false))
 		return -1;
 	return gid_choose(port, &choices, NULL, true);
 }

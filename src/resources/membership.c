@@ -1,6 +1,7 @@
 #include "resources/endpoint_parts.h"
 
 #include "base/failure.h"
+#include "base/log.h"
 
 #include <string.h>
 
@@ -24,7 +25,8 @@ int membership_receive(struct endpoint *endpoint)
 	struct group *group = &endpoint->own_group;
 	int err;
 
-	if (join(endpoint, group, group_own_mgid(endpoint->plan.config), GROUP_MEMBER))
+	if (join(endpoint, group, group_own_mgid(endpoint->plan.config, connection->port),
+		 GROUP_MEMBER))
 		return -1;
 	err = ibv_attach_mcast(connection->qp, &group->mgid, group->mlid);
 	if (err)
@@ -46,9 +48,13 @@ int membership_send(struct endpoint *endpoint)
 	if (remote->qpn != GROUP_QPN)
 		return 0;
 	memcpy(mgid.raw, remote->gid, sizeof(mgid.raw));
-	/* With -M both sides of a ping-pong are in one group, and a port joins it only once. */
-	if (endpoint->attached && !memcmp(mgid.raw, endpoint->own_group.mgid.raw, sizeof(mgid.raw)))
-		return 0;
+	if (endpoint->attached &&
+	    !memcmp(mgid.raw, endpoint->own_group.mgid.raw, sizeof(mgid.raw))) {
+		fail(STATUS_SETUP,
+		     "both sides are in one multicast group, so each would take its own message for the answer");
+		log_hint("give each side a different --MGID, or give it to one side only");
+		return -1;
+	}
 	return join(endpoint, &endpoint->peer_group, mgid, GROUP_SENDER);
 }
 
