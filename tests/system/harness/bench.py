@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -77,6 +78,7 @@ class Bench:
         self.processes: list[Process] = []
         self._plain_build = setup.plain_build
         self._directory = directory
+        self._fabric = secrets.token_hex(4)
         self._port_locks = ExitStack()
 
     def free_port(self, count: int = 1) -> int:
@@ -112,7 +114,8 @@ class Bench:
             # A sanitized simulator cannot be loaded into a program that is not.
             ours = self.build in Path(self.program(name, stock)).parents
             simulator = (self.build if ours else self._plain_build) / "rdmaperf-sim"
-            argv = [str(simulator), "--stats", str(directory / STATS_FILE), *split(sim), *argv]
+            argv = [str(simulator), "--stats", str(directory / STATS_FILE),
+                    "--fabric", self._fabric, *split(sim), *argv]
         timeout = timeout or (30 if self.name == "sim" else 90)
         process = Process(argv, directory, {**os.environ, **SANITIZER_ENV, **(env or {})},
                           timeout, **popen_options)

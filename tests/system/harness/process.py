@@ -85,9 +85,16 @@ class Process:
         return json.loads((self.directory / "perftest_out.json").read_text())
 
     @property
+    def all_stats(self) -> list[Any]:
+        """The simulator's --stats of this process and its children, in the order of their ends."""
+        path = self.directory / STATS_FILE
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    @property
     def stats(self) -> Any:
-        """What the simulator's --stats wrote."""
-        return json.loads((self.directory / STATS_FILE).read_text())
+        every = self.all_stats
+        assert every, f"the simulator wrote no statistics for {self}"
+        return every[-1]
 
     @property
     def running(self) -> bool:
