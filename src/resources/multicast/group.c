@@ -23,10 +23,11 @@ union ibv_gid group_own_mgid(const struct config *config, const struct port *por
 {
 	union ibv_gid mgid = default_mgid(port);
 
-	if (config->control.host)
-		mgid.raw[15] = 1;
 	if (config->path.has_mgid)
 		memcpy(mgid.raw, config->path.mgid, sizeof(mgid.raw));
+	/* In one group, each end of a ping-pong would take its own message for the answer. */
+	if (workload_is_ping_pong(&config->workload) && config->control.host)
+		mgid.raw[15]++;
 	return mgid;
 }
 
