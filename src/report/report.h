@@ -1,18 +1,35 @@
 #pragma once
 
-#include "options/config.h"
-#include "stats/facts.h"
+#include "report/limits.h"
+#include "report/progress.h"
+#include "report/repeats.h"
+#include "report/series.h"
 
-/* Everything that a test prints or writes as its result. Only the main thread calls these. */
+#include <time.h>
+
+/*
+ * Everything that a test prints or writes as its result. Only the main thread calls these. Zeroed,
+ * it is closed; once open, it must stay where it is. A silent side prints, judges and writes
+ * nothing.
+ */
 struct report {
 	const struct config *config; /* NULL until opened; the workload changes until the banner */
-};
+	const struct setting *setting; /* NULL until the banner */
+	time_t started;
 
-/* What the banner and the JSON say about the run. It stays valid until report_close(). */
-struct setting {
-	struct host_facts local, remote;
-	bool native_peer;
-	struct queue_facts queues;
+	struct sink out, err;
+	struct sink lines; /* --json-lines; without a name if there is none */
+	struct progress progress;
+	bool has_rows;
+	bool header_due;
+
+	uint64_t run_count;
+	bool has_last_row;
+	struct run last_row; /* its pointers are stale */
+	struct tree runs;
+	struct limits limits;
+	struct repeats repeats;
+	struct series series;
 };
 
 /* Fails now if it can be known that the JSON will not be writable. */
@@ -29,8 +46,7 @@ int report_address(struct report *report, const struct qp_address *address, bool
 /* Ends the addresses, and prints the header if this side will have rows. */
 int report_begin(struct report *report, bool has_rows);
 
-/* Updates the line on a terminal's stderr, once the test has taken two seconds. Below 0: endless.
- */
+/* Updates the line on a terminal's stderr, after two seconds. A share below 0 means endless. */
 void report_progress(struct report *report, uint32_t size_bytes, double share_done, double per_s);
 
 int report_interval(struct report *report, const struct interval *interval);
@@ -41,5 +57,11 @@ int report_run(struct report *report, const struct run *run);
 /* Closes the table, after the last run. Fails if any limit was missed, naming the sizes. */
 int report_finish(struct report *report);
 
-/* Writes the JSON, with the process's failure as the verdict, and releases everything. */
+/* Builds the document of --out_json as it stands. Release it with tree_close(). */
+void report_build_json(const struct report *report, struct tree *document);
+
+/*
+ * Writes the JSON, with the process's failure as the verdict, and releases everything. That may
+ * itself fail, so take the exit status afterwards.
+ */
 void report_close(struct report *report);
