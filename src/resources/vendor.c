@@ -29,9 +29,12 @@ bool device_is_mellanox(const struct device *device)
 
 bool device_is_software(const struct device *device)
 {
-	/* Older kernels give Soft-RoCE no vendor at all. */
-	return vendor_of(device) == VENDOR_SOFT_ROCE || vendor_of(device) == VENDOR_SOFT_IWARP ||
-	       vendor_of(device) == 0;
+	uint32_t vendor = vendor_of(device);
+
+	/* Soft-RoCE has no part number, and on older kernels no vendor either. */
+	if (vendor == VENDOR_SOFT_ROCE || !vendor)
+		return !device->attr.orig_attr.vendor_part_id;
+	return vendor == VENDOR_SOFT_IWARP;
 }
 
 static bool is_intel_x722(uint32_t part)
