@@ -1,17 +1,10 @@
-/* The device's DMA: the kernel copies straight between the two processes' registered memory. */
+/* The device's DMA: through a region's window, or else by the kernel, from process to process. */
 #include "sim.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum {
-	MAX_PIECES = MAX_SGE + 2
-};
-
-/*
- * The bare system call, so that sanitizers see as little of it as they do of real DMA. A peer that
- * has died or unmapped its buffer is the caller's to report.
- */
+/* The bare system call, so that sanitizers see as little of it as they do of real DMA. */
 static bool transfer(long call, pid_t pid, const struct iovec *here, unsigned here_count,
 		     const struct iovec *there, unsigned there_count, size_t length)
 {
@@ -20,7 +13,9 @@ static bool transfer(long call, pid_t pid, const struct iovec *here, unsigned he
 		syscall(call, (long)pid, here, (long)here_count, there, (long)there_count, 0L);
 
 	if (copied < 0 && (errno == EPERM || errno == ENOSYS) && !atomic_exchange(&told, true))
-		sim_log("cannot copy between processes: %m; a seccomp filter or kernel.yama.ptrace_scope above 1 forbids it");
+		sim_log("cannot copy between processes: %m; see seccomp and kernel.yama.ptrace_scope");
+	if (copied >= 0 && (size_t)copied != length)
+		errno = EFAULT;
 	return (size_t)copied == length;
 }
 
@@ -32,11 +27,23 @@ static bool has_null_piece(const struct iovec *pieces, unsigned count)
 	return false;
 }
 
-bool copy_to(const struct node *node, const struct iovec *there, unsigned there_count,
+static void window_write(char *to, const struct iovec *from, unsigned count, size_t length)
+{
+	const struct iovec *last = from + count - 1;
+
+	while (!last->iov_len)
+		last--;
+	copy_gather(to, from, count, length - 1);
+	__atomic_store_n(to + length - 1, ((char *)last->iov_base)[last->iov_len - 1],
+			 __ATOMIC_RELEASE);
+}
+
+bool copy_to(const struct node *node, uint32_t key, const struct iovec *there, unsigned there_count,
 	     const struct iovec *here, unsigned here_count, size_t length)
 {
-	struct iovec pieces[MAX_PIECES];
+	struct iovec pieces[MAX_SGE + 1];
 	unsigned count = 0;
+	char *window;
 
 	if (!length || has_null_piece(there, there_count))
 		return true;
@@ -45,22 +52,38 @@ bool copy_to(const struct node *node, const struct iovec *there, unsigned there_
 			(struct iovec){ there[count].iov_base, MIN(left, there[count].iov_len) };
 		left -= pieces[count].iov_len;
 	}
+	window = count == 1 ? window_find(node, key, pieces) : NULL;
+	if (window) {
+		window_write(window, here, here_count, length);
+		return true;
+	}
 	/* Programs poll on the last byte, and the stores of one long copy can land in any order. */
-	if (count && length > sizeof(uint64_t)) {
+	if (count && length > 1) {
 		struct iovec *last = &pieces[count - 1];
 
-		pieces[count++] = (struct iovec){ (char *)last->iov_base + --last->iov_len, 1 };
+		last->iov_len--;
+		pieces[count++] = (struct iovec){ (char *)last->iov_base + last->iov_len, 1 };
 	}
 	return transfer(SYS_process_vm_writev, node->pid, here, here_count, pieces, count, length);
 }
 
-bool copy_from(const struct node *node, const struct iovec *there, const struct iovec *here,
-	       unsigned here_count)
+bool copy_from(const struct node *node, uint32_t key, const struct iovec *there,
+	       const struct iovec *here, unsigned here_count)
 {
+	const char *window = window_find(node, key, there);
+
 	if (!there->iov_len || has_null_piece(here, here_count))
 		return true;
-	return transfer(SYS_process_vm_readv, node->pid, here, here_count, there, 1,
-			there->iov_len);
+	if (!window)
+		return transfer(SYS_process_vm_readv, node->pid, here, here_count, there, 1,
+				there->iov_len);
+	copy_scatter(here, here_count, window);
+	return true;
+}
+
+bool copy_own(const struct iovec *from, const struct iovec *to)
+{
+	return transfer(SYS_process_vm_readv, getpid(), to, 1, from, 1, from->iov_len);
 }
 
 void copy_gather(void *to, const struct iovec *from, unsigned count, size_t length)
@@ -71,6 +94,15 @@ void copy_gather(void *to, const struct iovec *from, unsigned count, size_t leng
 		if (part)
 			to = mempcpy(to, from[i].iov_base, part);
 		length -= part;
+	}
+}
+
+void copy_scatter(const struct iovec *to, unsigned count, const void *from)
+{
+	for (unsigned i = 0; i < count; i++) {
+		if (to[i].iov_base)
+			memcpy(to[i].iov_base, from, to[i].iov_len);
+		from = (const char *)from + to[i].iov_len;
 	}
 }
 

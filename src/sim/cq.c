@@ -210,6 +210,8 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *verbs)
 		return errno = EBUSY;
 	if (verbs->channel)
 		verbs->channel->refcnt--;
+	if (cq->parent)
+		cq->parent->users--;
 	cq_release(cq);
 	return call_fails(__func__);
 }
@@ -218,4 +220,6 @@ void cq_ops_install(struct context *context)
 {
 	context->verbs.context.ops.poll_cq = cq_poll;
 	context->verbs.context.ops.req_notify_cq = cq_arm;
+	if (device_of(&context->verbs.context)->settings->model != MODEL_GENERIC)
+		context->verbs.create_cq_ex = cq_create_ex;
 }

@@ -57,8 +57,9 @@ static void device_describe(struct device *device, struct ibv_device_attr *attr)
 		.sys_image_guid = ibv_get_device_guid(&device->verbs),
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~0xfffULL,
-		.vendor_id = identities[settings->model].vendor,
-		.vendor_part_id = identities[settings->model].part,
+		.vendor_id = settings->vendor_id ?: identities[settings->model].vendor,
+		.vendor_part_id =
+			settings->vendor_id ? settings->part_id : identities[settings->model].part,
 		.max_qp = settings->max_qp,
 		.max_qp_wr = settings->max_qp_wr,
 		.device_cap_flags = IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SYS_IMAGE_GUID |

@@ -3,10 +3,6 @@
 
 #include <sys/mman.h>
 
-enum {
-	KEY_TAG_BITS = 8
-};
-
 struct dm {
 	struct ibv_dm verbs;
 	unsigned users;
@@ -27,7 +23,7 @@ static size_t dm_bytes;
 bool mr_resolve(const struct node *node, uint32_t pd, const struct ibv_sge *range, unsigned access,
 		struct iovec *place)
 {
-	const struct shared_mr *mr = &node->mrs[(range->lkey >> KEY_TAG_BITS) % TABLE_SIZE];
+	const struct shared_mr *mr = &node->mrs[key_index(range->lkey)];
 	uint64_t offset;
 
 	*place = (struct iovec){ NULL, range->length };
@@ -90,6 +86,8 @@ static struct ibv_mr *mr_create(struct ibv_pd *pd, const char *kind, const struc
 	shared->iova = range->access & IBV_ACCESS_ZERO_BASED ? 0 : range->iova;
 	shared->length = range->length;
 	shared->base = range->base;
+	if (mr->locked_bytes)
+		window_open(&shared->window, shared->base, shared->length);
 	shared->key = key;
 	locked_bytes += mr->locked_bytes;
 	((struct pd *)pd)->users++;
@@ -103,7 +101,7 @@ static bool byte_is_readable(char *address)
 {
 	char byte;
 
-	return copy_from(sim.node, &(struct iovec){ address, 1 }, &(struct iovec){ &byte, 1 }, 1);
+	return copy_own(&(struct iovec){ address, 1 }, &(struct iovec){ &byte, 1 });
 }
 
 /* A shared mapping without access stands for GPU memory. The device gets a second mapping of it. */
@@ -201,7 +199,7 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *verbs)
 	struct mr *mr = (struct mr *)verbs;
 
 	sim.node->mrs[verbs->handle].key = 0;
-	node_quiesce(sim.node);
+	window_close(&sim.node->mrs[verbs->handle].window);
 	sim.mrs.objects[verbs->handle] = NULL;
 	if (mr->alias.iov_base)
 		munmap(mr->alias.iov_base, mr->alias.iov_len);

@@ -16,6 +16,7 @@
 #include <sys/un.h>
 
 #define FILE_NAME "rdmaperf-sim"
+#define ARENA_START offsetof(struct node, arena)
 #define ARENA_BYTES (1ULL << 31)
 #define NODE_BYTES (sizeof(struct node) + ARENA_BYTES)
 #define LAYOUT (sizeof(struct node) << 16 ^ sizeof(struct shared_qp) ^ offsetof(struct node, ports))
@@ -35,7 +36,7 @@ static struct {
 	struct mapping *mappings[NODE_SLOTS];
 	int file, listener;
 	bool sender_stuck;
-	uint64_t arena_used;
+	uint64_t arena_last;
 	uint64_t free_blocks[SIZE_CLASSES];
 } nodes = { .file = -1, .listener = -1 };
 
@@ -261,13 +262,18 @@ void node_leave(struct node *node)
 	pthread_mutex_unlock(&node->ingress);
 }
 
-void node_quiesce(struct node *self)
+bool node_hold(struct node *self)
 {
 	self->owner_waits = true;
 	/* A sender stopped by a signal is waited for only once. */
 	nodes.sender_stuck = !ingress_lock(self, true, nodes.sender_stuck ? 0 : QUIESCE_WAIT_NS);
 	self->owner_waits = false;
-	if (!nodes.sender_stuck)
+	return !nodes.sender_stuck;
+}
+
+void node_quiesce(struct node *self)
+{
+	if (node_hold(self))
 		node_leave(self);
 }
 
@@ -310,11 +316,19 @@ uint64_t arena_alloc(size_t bytes)
 		memcpy(&nodes.free_blocks[class], sim.node->arena + offset, sizeof(offset));
 		return offset;
 	}
-	offset = CACHE_LINE + nodes.arena_used;
+	/* Aligned in the file, so that a block of pages can be mapped. */
+	offset = roundup(ARENA_START + nodes.arena_last + 1, MIN(1ULL << class, MAX_PAGE_BYTES)) -
+		 ARENA_START;
 	if (offset + (1ULL << class) > ARENA_BYTES)
 		return 0;
-	nodes.arena_used += 1ULL << class;
+	nodes.arena_last = offset + (1ULL << class) - 1;
 	return offset;
+}
+
+bool arena_map(uint64_t offset, void *address, size_t bytes)
+{
+	return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+		    nodes.file, ARENA_START + offset) != MAP_FAILED;
 }
 
 void arena_free(uint64_t offset, size_t bytes)

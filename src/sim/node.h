@@ -21,6 +21,7 @@ enum {
 };
 enum {
 	CACHE_LINE = 64,
+	MAX_PAGE_BYTES = 65536,
 	MAX_SGE = 16,
 	NOTICES = 4 * TABLE_SIZE,
 	NULL_RUNS = 16
@@ -43,6 +44,13 @@ enum arming {
 	ARMED
 };
 
+/* Pages of a region that its owner has mapped from the arena. */
+struct window {
+	char *start;
+	size_t bytes;
+	uint64_t offset;
+};
+
 struct shared_mr {
 	_Atomic uint32_t key; /* 0 when free */
 	uint32_t pd;
@@ -51,6 +59,7 @@ struct shared_mr {
 	uint64_t iova;
 	uint64_t length;
 	char *base; /* in the owner's address space */
+	struct window window;
 };
 
 struct completion {
@@ -199,7 +208,7 @@ struct node {
 	struct shared_cq cqs[TABLE_SIZE];
 	struct shared_rq rqs[TABLE_SIZE];
 	struct shared_rule rules[TABLE_SIZE];
-	_Alignas(4096) char arena[];
+	_Alignas(CACHE_LINE) char arena[];
 };
 
 /* All but the ingress, doorbell and notice functions need the process lock. */
@@ -217,6 +226,8 @@ bool node_enter(struct node *node, uint64_t wait_ns);
 void node_leave(struct node *node);
 /* Waits for the sender that is at work in our node, if any, to finish its message. */
 void node_quiesce(struct node *self);
+/* The same, but keeps the lock. False if that sender seems to be stopped. */
+bool node_hold(struct node *self);
 
 void node_ring(struct node *node);
 /* Sleeps until the doorbell differs from `seen`, or until the deadline. */
@@ -227,5 +238,7 @@ void node_notify(struct node *node, enum notice_kind kind, uint32_t index);
 /* Returns an offset in our arena, or 0 when it is full. */
 uint64_t arena_alloc(size_t bytes);
 void arena_free(uint64_t offset, size_t bytes);
+/* Maps a block of whole pages over `address`. */
+bool arena_map(uint64_t offset, void *address, size_t bytes);
 
 #endif

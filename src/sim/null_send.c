@@ -87,7 +87,7 @@ static void write_carry(struct qp *qp, uint32_t rkey, uint64_t remote_addr,
 				&here)) &&
 		    mr_resolve(qp->peer, pd, &(struct ibv_sge){ remote_addr + skip, length, rkey },
 			       IBV_ACCESS_REMOTE_WRITE, &there))
-			copy_to(qp->peer, &there, 1, &here, 1, length);
+			copy_to(qp->peer, rkey, &there, 1, &here, 1, length);
 		return;
 	}
 	qp->null.carries = false;
@@ -373,7 +373,7 @@ void null_qp_open(struct qp *qp)
 	null->outbox = nowhere();
 	null->carries = true;
 	null->header_bytes = qp->transport == UD ? GRH_BYTES : 0;
-	null->wc.qp_num = qp->verbs.qp_num;
+	null->wc.qp_num = qpn_of(sim.node, qp->verbs.handle);
 	null->plain_opcode = null->message_opcode = null->building = NO_OPCODE;
 	null->forced_flags = qp->signals_all ? IBV_SEND_SIGNALED : 0;
 	/* A program that sleeps for its reply does not poll first. */

@@ -69,7 +69,12 @@ struct null_completion {
 };
 
 struct cq {
-	struct ibv_cq verbs;
+	union {
+		struct ibv_cq verbs;
+		struct ibv_cq_ex ex;
+	};
+	struct ibv_wc current; /* of the extended interface */
+	struct pd *parent;
 	struct shared_cq *shared;
 	unsigned users;
 	unsigned unacked;

@@ -47,6 +47,7 @@ static void fork_resume(void)
 static void fork_start_child(void)
 {
 	if (sim.node) {
+		windows_forget();
 		node_forget_all();
 		schedule_forget();
 		null_forget();

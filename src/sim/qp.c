@@ -115,7 +115,9 @@ static void qp_publish(struct qp *qp)
 {
 	struct shared_qp *shared = &sim.node->qps[qp->verbs.handle];
 
-	qp->verbs.qp_num = sim.node->slot << INDEX_BITS | qp->verbs.handle;
+	/* As on ConnectX, a DC target has no number until it is ready to receive. */
+	if (qp->transport != DC_RECV)
+		qp->verbs.qp_num = qpn_of(sim.node, qp->verbs.handle);
 	qp->shared = shared;
 	shared->transport = qp->transport;
 	shared->serial = ++sim.serial;

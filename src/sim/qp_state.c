@@ -28,9 +28,11 @@ static const struct masks {
 	[UD] = { { PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN },
 		 { 0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY, IBV_QP_QKEY } },
 	[RAW] = { { IBV_QP_PORT, 0, 0 }, { 0, 0, IBV_QP_RATE_LIMIT } },
-	[XRC_SEND] = { { PORT | ACCESS, PATH, REQUESTER }, { 0, REACCESS, ACCESS } },
+	/* The kernel ignores the other half's attributes on an XRC QP. */
+	[XRC_SEND] = { { PORT | ACCESS, PATH, REQUESTER },
+		       { 0, REACCESS | RESPONDER, ACCESS | RESPONDER } },
 	[XRC_RECV] = { { PORT | ACCESS, PATH | RESPONDER, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT },
-		       { 0, REACCESS, ACCESS | IBV_QP_MIN_RNR_TIMER } },
+		       { 0, REACCESS, ACCESS | IBV_QP_MIN_RNR_TIMER | REQUESTER } },
 	[DC_SEND] = { { PORT, IBV_QP_PATH_MTU, REQUESTER },
 		      { 0, IBV_QP_PKEY_INDEX | IBV_QP_AV, IBV_QP_MIN_RNR_TIMER } },
 	[DC_RECV] = { { PORT | ACCESS, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_MIN_RNR_TIMER, ANY },
@@ -52,7 +54,8 @@ static bool step_is_valid(const struct qp *qp, int from, int to, int mask)
 	if (to == from)
 		return step != TO_RTR &&
 		       !(mask & ~(step == TO_INIT ? own->required : own->optional)[step]);
-	return to == from + 1 && (mask & ~own->optional[step]) == own->required[step];
+	return to == from + 1 && !(own->required[step] & ~mask) &&
+	       !(mask & ~(own->required[step] | own->optional[step]));
 }
 
 static bool values_are_valid(const struct qp *qp, const struct ibv_qp_attr *attr, int mask)
@@ -79,9 +82,7 @@ static bool values_are_valid(const struct qp *qp, const struct ibv_qp_attr *attr
 		if (mask & ranges[i].bit &&
 		    (ranges[i].value < ranges[i].min || ranges[i].value > ranges[i].max))
 			return false;
-	if (!(mask & IBV_QP_AV))
-		return true;
-	if (!transport_is_connected(qp->transport))
+	if (!(mask & IBV_QP_AV) || !transport_is_connected(qp->transport))
 		return true;
 	return attr->ah_attr.port_num == qp->shared->attr.port_num &&
 	       path_is_valid(qp->device, &attr->ah_attr);
@@ -169,8 +170,10 @@ EXPORT int ibv_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mas
 		qp_reset(qp);
 	else /* A sender may just have put it in error. */
 		atomic_compare_exchange_strong(&qp->shared->state, &from, to);
-	if (to == IBV_QPS_RTR)
+	if (to == IBV_QPS_RTR) {
+		verbs->qp_num = qpn_of(sim.node, verbs->handle);
 		link_timer_start(qp->device);
+	}
 	verbs->state = to;
 	if (sim.settings.null)
 		null_qp_state_changed(qp);

@@ -55,7 +55,7 @@ static void receive_complete(const struct response *response, const struct recei
 	uint32_t limit = rq->limit;
 
 	wc.wr_id = receive->wr_id;
-	wc.qp_num = response->node->slot << INDEX_BITS | response->index;
+	wc.qp_num = qpn_of(response->node, response->index);
 	wc.src_qp = sender->verbs.qp_num;
 	wc.sl = request->path.sl;
 	wc.pkey_index = response->target->attr.pkey_index;
@@ -117,8 +117,9 @@ static int respond_to_send(const struct response *response, const struct receive
 	if (has_grh)
 		grh_build(message->qp->device, &request->path, request->length, &grh);
 	memcpy(data + 1, message->data, message->pieces * sizeof(*data));
-	if (!copy_to(response->node, places, receive->num_sge, data + !has_grh,
-		     message->pieces + has_grh, wc.byte_len - skip))
+	if (!copy_to(response->node, receive->num_sge ? receive->sges->lkey : 0, places,
+		     receive->num_sge, data + !has_grh, message->pieces + has_grh,
+		     wc.byte_len - skip))
 		return copy_failed(response);
 	receive_complete(response, receive, wc);
 	return IBV_WC_SUCCESS;
@@ -131,7 +132,8 @@ static int respond_to_write(const struct response *response, const struct receiv
 
 	if (!remote_resolve(response, IBV_ACCESS_REMOTE_WRITE, &place))
 		return refuse(response, NOTICE_ACCESS, IBV_WC_REM_ACCESS_ERR);
-	if (!copy_to(response->node, &place, 1, message->data, message->pieces, place.iov_len))
+	if (!copy_to(response->node, response->request->rkey, &place, 1, message->data,
+		     message->pieces, place.iov_len))
 		return copy_failed(response);
 	if (receive)
 		receive_complete(response, receive,
@@ -146,7 +148,8 @@ static int respond_to_read(const struct response *response)
 
 	if (!remote_resolve(response, IBV_ACCESS_REMOTE_READ, &place))
 		return refuse(response, NOTICE_ACCESS, IBV_WC_REM_ACCESS_ERR);
-	if (!copy_from(response->node, &place, response->message->data, response->message->pieces))
+	if (!copy_from(response->node, response->request->rkey, &place, response->message->data,
+		       response->message->pieces))
 		return copy_failed(response);
 	return IBV_WC_SUCCESS;
 }
@@ -163,17 +166,17 @@ static int respond_to_atomic(const struct response *response)
 		return refuse(response, NOTICE_REQUEST, IBV_WC_REM_INV_REQ_ERR);
 	if (!remote_resolve(response, IBV_ACCESS_REMOTE_ATOMIC, &place))
 		return refuse(response, NOTICE_ACCESS, IBV_WC_REM_ACCESS_ERR);
-	if (!copy_from(response->node, &place, &old, 1))
+	if (!copy_from(response->node, response->request->rkey, &place, &old, 1))
 		return copy_failed(response);
 	if (request->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD)
 		after = before + request->compare_add;
 	else
 		after = before == request->compare_add ? request->swap : before;
-	if (after != before && !copy_to(response->node, &place, 1, &new, 1, sizeof(after)))
+	if (after != before &&
+	    !copy_to(response->node, response->request->rkey, &place, 1, &new, 1, sizeof(after)))
 		return copy_failed(response);
-	return copy_to(sim.node, message->data, message->pieces, &old, 1, sizeof(before))
-		       ? IBV_WC_SUCCESS
-		       : IBV_WC_LOC_PROT_ERR;
+	copy_scatter(message->data, message->pieces, &before);
+	return IBV_WC_SUCCESS;
 }
 
 static bool connection_allows(const struct response *response)

@@ -144,6 +144,19 @@ PARSER(parse_port_down)
 	return true;
 }
 
+PARSER(parse_pci_id)
+{
+	struct device_settings *device = field;
+	uint64_t vendor, part;
+
+	text = ordinal_read(text, &vendor);
+	if (!text || !count_read(text, strlen(text), &part))
+		return false;
+	device->vendor_id = vendor;
+	device->part_id = part;
+	return vendor <= 0xffffff && part <= 0xffff;
+}
+
 PARSER(parse_latency)
 {
 	struct device_settings *device = field;
@@ -242,6 +255,8 @@ const struct setting setting_table[] = {
 	{ "link", "ib|roce|iwarp", "what the ports pose as (ib)", parse_choice, DEVICE(link) },
 	{ "model", "generic|connectx|efa", "what the adapter poses as (generic)", parse_choice,
 	  DEVICE(model) },
+	{ "pci-id", "VENDOR:PART", "report these ids, as in 0x02c9:4099", parse_pci_id,
+	  .per_device = true },
 	{ "mtu", "BYTES", "active MTU, a power of two (4096)", parse_mtu, DEVICE(mtu_bytes),
 	  .min = 256, .max = 4096 },
 	{ "require-grh", NULL, "InfiniBand addresses need a GRH", parse_switch,
@@ -258,6 +273,8 @@ const struct setting setting_table[] = {
 	  DEVICE(max_rd_atom), .max = 255 },
 	{ "max-inline", "BYTES", "inline data (828)", parse_count, DEVICE(max_inline_bytes),
 	  .max = 4096 },
+	{ "no-thread-domains", NULL, "no thread or parent domains, whatever the model",
+	  parse_switch, DEVICE(no_thread_domains) },
 	{ "no-odp", NULL, "no on-demand paging", parse_switch, DEVICE(no_odp) },
 	{ "no-relaxed-ordering", NULL, "ibv_reg_mr refuses IBV_ACCESS_RELAXED_ORDERING",
 	  parse_switch, DEVICE(no_relaxed_ordering) },

@@ -36,6 +36,8 @@ struct device_settings {
 	bool no_peer_memory;
 	bool no_dmabuf;
 	bool no_odp;
+	bool no_thread_domains;
+	uint32_t vendor_id, part_id; /* 0 for the model's */
 	bool no_relaxed_ordering;
 	bool port_down[PORTS];
 	uint64_t mtu_bytes;

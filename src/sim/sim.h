@@ -23,6 +23,7 @@
 enum {
 	MAX_MESSAGE_BYTES = 1 << 30,
 	GRH_BYTES = 40,
+	KEY_TAG_BITS = 8,
 	PSN_MASK = 0xffffff,
 	MULTICAST_QPN = 0xffffff
 };
@@ -141,6 +142,17 @@ void domain_ops_install(struct context *context);
 bool mr_resolve(const struct node *node, uint32_t pd, const struct ibv_sge *range, unsigned access,
 		struct iovec *place);
 
+/* window.c */
+
+/* Leaves the window empty if the region does not suit one. */
+void window_open(struct window *window, char *base, size_t length);
+/* Also waits for any sender that is still using the region. */
+void window_close(struct window *window);
+/* Gives a forked child its own copy of the pages. */
+void windows_forget(void);
+/* Where this process can reach a place in the node's process, or NULL. Needs no lock. */
+char *window_find(const struct node *node, uint32_t key, const struct iovec *place);
+
 /* events.c */
 
 int event_queue_open(struct event_queue *queue);
@@ -153,9 +165,10 @@ void event_raise_completion(struct cq *cq);
 int events_retire(struct ibv_context *context, struct ibv_comp_channel *channel, void *object,
 		  const unsigned *unacked);
 
-/* cq.c */
+/* cq.c and cq_ex.c */
 
 void cq_ops_install(struct context *context);
+struct ibv_cq_ex *cq_create_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *init);
 void cq_push_local(struct cq *cq, const struct completion *completion);
 /* Needs the node's ingress lock. */
 void cq_push_inbound(struct node *node, uint32_t index, const struct completion *completion,
@@ -263,11 +276,14 @@ void counter_add(const struct qp *qp, const char *name, uint64_t amount);
 
 /* copy.c: these need no lock. */
 
-/* Copies `length` bytes, of which the last arrives last. */
-bool copy_to(const struct node *node, const struct iovec *there, unsigned there_count,
+/* `there` is in the node's process, and starts in the region of `key`. The last byte lands last. */
+bool copy_to(const struct node *node, uint32_t key, const struct iovec *there, unsigned there_count,
 	     const struct iovec *here, unsigned here_count, size_t length);
-bool copy_from(const struct node *node, const struct iovec *there, const struct iovec *here,
-	       unsigned here_count);
+bool copy_from(const struct node *node, uint32_t key, const struct iovec *there,
+	       const struct iovec *here, unsigned here_count);
+/* Within this process, but fails where memcpy would fault. */
+bool copy_own(const struct iovec *from, const struct iovec *to);
+void copy_scatter(const struct iovec *to, unsigned count, const void *from);
 void copy_gather(void *to, const struct iovec *from, unsigned count, size_t length);
 /* What a null MR reads as. Needs the lock. */
 void *copy_zeros(void);
@@ -317,9 +333,19 @@ static inline struct device *device_of(struct ibv_context *context)
 	return (struct device *)context->device;
 }
 
+static inline uint32_t qpn_of(const struct node *node, uint32_t index)
+{
+	return node->slot << INDEX_BITS | index;
+}
+
 static inline uint32_t qpn_index(uint32_t qpn)
 {
 	return qpn % TABLE_SIZE;
+}
+
+static inline uint32_t key_index(uint32_t key)
+{
+	return (key >> KEY_TAG_BITS) % TABLE_SIZE;
 }
 
 static inline bool transport_is_connected(enum transport transport)
