@@ -40,3 +40,4 @@ include src/sim/files.am
 include man/files.am
 include scripts/files.am
 include tests/files.am
+include tests/standin/files.am
