@@ -3,6 +3,7 @@
 #include "handshake/bytes.h"
 #include "options/config.h"
 
+#include <infiniband/verbs.h>
 #include <sys/socket.h>
 
 /* The control connection, over TCP or rdma_cm. Zeroed, it is closed. */
@@ -12,7 +13,7 @@ struct channel {
 	/* Over rdma_cm, where the route leads; otherwise an empty name. */
 	char device_name[64];
 	uint8_t device_port;
-	int gid_index;
+	struct ibv_ah_attr path;
 
 	void *carrier;		    /* the ops' own */
 	struct bytes inbox, outbox; /* once open, the inbox starts with the peer's version field */
@@ -41,7 +42,7 @@ int listener_open(struct listener *listener, const struct config *config);
  */
 int listener_accept(struct listener *listener, struct channel *channel, int wake_fd);
 
-/* These two only release this process's descriptors, so either side of a fork may call them. */
+/* Over TCP these only release this process's descriptors: either side of a fork may call them. */
 void listener_close(struct listener *listener);
 void channel_close(struct channel *channel);
 

@@ -4,6 +4,7 @@
 #include "base/failure.h"
 #include "handshake/channel/address.h"
 #include "handshake/channel/io.h"
+#include "handshake/cm/qps.h"
 #include "handshake/native/link.h"
 #include "handshake/protocol.h"
 
@@ -82,7 +83,10 @@ int peer_exchange_addresses(struct peer *peer, struct endpoint *endpoints, uint3
 	for (uint32_t e = 0; e < count; e++)
 		for (uint32_t c = 0; c < endpoints[e].plan.connection_count; c++)
 			peer->links[peer->link_count++] =
-				(struct link){ &endpoints[e], &endpoints[e].connections[c] };
+				(struct link){ .endpoint = &endpoints[e],
+					       .connection = &endpoints[e].connections[c] };
+	if (peer->config->control.rdma_cm_qps && cm_qps_open(peer))
+		return -1;
 	return peer->protocol->exchange_addresses(peer);
 }
 
@@ -156,6 +160,7 @@ void peer_close(struct peer *peer)
 		peer->protocol->close(peer);
 	else if (!peer->config && peer->channel.ops && failure_status())
 		refuse_unanswered(peer);
+	cm_qps_close(peer);
 	channel_close(&peer->channel);
 	free(peer->session);
 	free(peer->links);

@@ -32,6 +32,7 @@ struct peer {
 	const struct adapters *adapters;
 	struct link *links; /* every connection, in the order exchanged */
 	uint32_t link_count;
+	struct cm_qps *cm_qps; /* with -R */
 	bool confirmed;
 };
 

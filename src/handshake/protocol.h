@@ -23,6 +23,8 @@ extern const struct protocol stock_protocol, native_protocol;
 struct link {
 	struct endpoint *endpoint;
 	struct connection *connection;
+	struct rdma_cm_id *id; /* with -R */
+	uint32_t remote_qpn;   /* with -R, where rdma_cm tells; else 0 */
 };
 
 static inline bool peer_is_server(const struct peer *peer)

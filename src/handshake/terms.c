@@ -13,7 +13,7 @@
 #define LARGEST_CYCLE_BYTES MIB
 #define LARGEST_CACHE_LINE_BYTES KIB
 
-struct terms terms_ours(const struct adapters *adapters)
+struct terms terms_ours(const struct adapters *adapters, const struct config *config)
 {
 	long line_bytes = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
 	struct terms terms = {
@@ -22,6 +22,7 @@ struct terms terms_ours(const struct adapters *adapters)
 		.mtu = IBV_MTU_4096,
 		.largest_message_bytes = UINT32_MAX,
 		.max_reads = UINT32_MAX,
+		.reorders = adapters_can_reorder(adapters, config),
 	};
 
 	for (uint32_t d = 0; d < adapters->count; d++) {
@@ -51,7 +52,7 @@ static int fit_sizes(struct config *config, uint32_t mtu, uint32_t largest_messa
 	const struct workload *workload = &config->workload;
 
 	if (workload->transport == TRANSPORT_UD)
-		return config_fit_sizes(config, 128U << mtu, "the path's MTU");
+		return config_fit_sizes(config, mtu_to_bytes(mtu), "the path's MTU");
 	/* On EFA the port's limit holds only for sends. */
 	if (workload->transport == TRANSPORT_SRD && workload->verb != VERB_SEND)
 		return 0;
@@ -61,7 +62,7 @@ static int fit_sizes(struct config *config, uint32_t mtu, uint32_t largest_messa
 int terms_settle(struct peer *peer, struct config *config, struct adapters *adapters,
 		 const struct terms *theirs)
 {
-	struct terms ours = terms_ours(adapters);
+	struct terms ours = terms_ours(adapters, config);
 	uint32_t mtu = MIN(ours.mtu, theirs->mtu);
 
 	if (check_size(peer, "page size", theirs->cycle_bytes, LARGEST_CYCLE_BYTES) ||

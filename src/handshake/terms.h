@@ -12,7 +12,7 @@ struct terms {
 };
 
 /* What this host and all its ports in use can do. */
-struct terms terms_ours(const struct adapters *adapters);
+struct terms terms_ours(const struct adapters *adapters, const struct config *config);
 
 /* Checks the peer's terms, and applies what both can do to `peer`, the ports and the sizes. */
 int terms_settle(struct peer *peer, struct config *config, struct adapters *adapters,

@@ -37,12 +37,32 @@ struct address_text address_text(const struct sockaddr_storage *address)
 	return result;
 }
 
+/* An IPv4 address comes mapped. */
 static struct in6_addr ipv6_of(const struct sockaddr_storage *address)
 {
+	struct in6_addr mapped = { .s6_addr = { [10] = 0xff, [11] = 0xff } };
 	struct sockaddr_in6 six;
+	struct sockaddr_in four;
 
 	memcpy(&six, address, sizeof(six));
-	return six.sin6_addr;
+	memcpy(&four, address, sizeof(four));
+	memcpy(mapped.s6_addr + 12, &four.sin_addr, sizeof(four.sin_addr));
+	return address->ss_family == AF_INET ? mapped : six.sin6_addr;
+}
+
+bool address_is_loopback(const struct sockaddr_storage *address)
+{
+	struct in6_addr ip = ipv6_of(address);
+
+	return IN6_IS_ADDR_LOOPBACK(&ip) ||
+	       (IN6_IS_ADDR_V4MAPPED(&ip) && ip.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+bool address_same_host(const struct sockaddr_storage *one, const struct sockaddr_storage *other)
+{
+	struct in6_addr first = ipv6_of(one), second = ipv6_of(other);
+
+	return IN6_ARE_ADDR_EQUAL(&first, &second);
 }
 
 /* Keeps the port. */

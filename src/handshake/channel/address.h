@@ -26,6 +26,9 @@ bool address_fall_back(struct sockaddr_storage *address);
 /* Turns an IPv4-mapped address into the IPv4 one. */
 void address_unmap(struct sockaddr_storage *address);
 
+bool address_is_loopback(const struct sockaddr_storage *address);
+bool address_same_host(const struct sockaddr_storage *one, const struct sockaddr_storage *other);
+
 socklen_t address_length(const struct sockaddr_storage *address);
 uint16_t address_port(const struct sockaddr_storage *address);
 void address_set_port(struct sockaddr_storage *address, uint16_t port);

@@ -37,11 +37,10 @@ struct listener_ops {
 	void (*close)(struct listener *listener);
 };
 
-/* So many connections may be waiting to say who they are; one more pushes the oldest out. */
-#define MAX_CALLERS 64
+#define PORT_IN_USE_HINT "another server has that port; stop it, or give both sides another -p"
 
-extern const struct channel_ops tcp_channel_ops;
-extern const struct listener_ops tcp_listener_ops;
+extern const struct channel_ops tcp_channel_ops, cm_channel_ops;
+extern const struct listener_ops tcp_listener_ops, cm_listener_ops;
 
 /* Makes a channel of a connected socket, which it closes on failure. */
 int tcp_channel_adopt(struct channel *channel, int fd, const struct control_config *control);

@@ -5,6 +5,7 @@
 #include "handshake/channel/address.h"
 #include "handshake/channel/carrier.h"
 #include "handshake/channel/io.h"
+#include "handshake/cm/route.h"
 #include "handshake/version_field.h"
 
 #include <stdio.h>
@@ -28,7 +29,9 @@ static int print_stock_lines(const struct control_config *control)
 
 int listener_open(struct listener *listener, const struct config *config)
 {
-	*listener = (struct listener){ .ops = &tcp_listener_ops, .config = config };
+	*listener = (struct listener){ .ops = config->control.over_rdma_cm ? &cm_listener_ops
+									   : &tcp_listener_ops,
+				       .config = config };
 	if (!listener->ops->open(listener))
 		return 0;
 	listener_close(listener);
@@ -86,8 +89,9 @@ static int greet(struct channel *channel, struct dialling *dialling)
 static int try_each(struct channel *channel, const struct destinations *destinations,
 		    struct dialling *dialling)
 {
+	const struct control_config *control = &dialling->config->control;
 	/* An address that swallows packets must leave the others their turn. */
-	uint64_t share_ns = dialling->config->control.connect_timeout_ns / destinations->count;
+	uint64_t share_ns = control->connect_timeout_ns / destinations->count;
 	int result = DIAL_AGAIN;
 
 	/* Only the best address's obstacle is kept: the rest may just be of an unused family. */
@@ -96,7 +100,8 @@ static int try_each(struct channel *channel, const struct destinations *destinat
 
 		attempt->destination = &destinations->addresses[i];
 		attempt->deadline_ns = monotonic_ns() + MAX(share_ns, SHORTEST_ATTEMPT_NS);
-		*channel = (struct channel){ .ops = &tcp_channel_ops };
+		*channel = (struct channel){ .ops = control->over_rdma_cm ? &cm_channel_ops
+									  : &tcp_channel_ops };
 		result = channel->ops->dial(channel, attempt);
 		if (!result)
 			result = greet(channel, attempt);
@@ -115,6 +120,9 @@ static int keep_trying(struct channel *channel, const struct config *config)
 
 	if (destinations_resolve(&destinations, control))
 		return -1;
+	for (uint32_t i = 0; control->over_rdma_cm && i < destinations.count; i++)
+		if (route_replace_loopback(&destinations.addresses[i], config))
+			return -1;
 	for (uint64_t pause_ns = FIRST_PAUSE_NS;; pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
 		int result = try_each(channel, &destinations, &dialling);
 

@@ -11,6 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* So many connections may be waiting to say who they are; one more pushes the oldest out. */
+#define MAX_CALLERS 64
+
 /* A connection that has yet to send a whole version field. */
 struct caller {
 	int fd;
@@ -66,7 +69,7 @@ static int tcp_listener_open(struct listener *listener)
 	failure_record(STATUS_SETUP, "cannot listen on %s port %u: %s", address_text(&address).text,
 		       control->port, strerror(errno));
 	if (errno == EADDRINUSE)
-		log_hint("another server has that port; stop it, or give both sides another -p");
+		log_hint(PORT_IN_USE_HINT);
 	return -1;
 }
 

@@ -1,5 +1,6 @@
 /* The native protocol's first round trip: the client's workload, and what each side has. */
 #include "base/log.h"
+#include "handshake/cm/route.h"
 #include "handshake/native/link.h"
 
 static int describe_ourselves(struct hello *hello, const struct peer *peer)
@@ -7,7 +8,7 @@ static int describe_ourselves(struct hello *hello, const struct peer *peer)
 	const struct config *config = peer->config;
 	const struct adapters *adapters = peer->adapters;
 
-	hello->terms = terms_ours(adapters);
+	hello->terms = terms_ours(adapters, config);
 	hello->rdma_cm_qps = config->control.rdma_cm_qps;
 	hello->wants_counters =
 		config->output.json || config->output.json_lines_path || config->output.explain;
@@ -66,38 +67,68 @@ static int settle(struct peer *peer, struct config *config, struct adapters *ada
 	return choose_gids(peer, adapters, ours, theirs);
 }
 
-static int adopt(struct config *config, struct adapters *adapters, const struct hello *theirs)
+/* Whether rdma_cm connects the QPs is the client's choice too, as both must do the same. */
+static int adopt_rdma_cm(struct peer *peer, struct config *config, struct adapters *adapters,
+			 bool wanted)
+{
+	const struct workload *workload = &config->workload;
+
+	if (wanted &&
+	    (!config->control.over_rdma_cm || workload->dual_port || workload->multicast ||
+	     (workload->transport != TRANSPORT_RC && workload->transport != TRANSPORT_UD)))
+		return native_fail_as_garbled(peer);
+	if (wanted != config->control.rdma_cm_qps)
+		log_note("using the client's %s",
+			 wanted ? "-R in place of -z" : "-z in place of -R");
+	config->control.rdma_cm_qps = wanted;
+	return wanted ? route_follow(&peer->channel, config, adapters) : 0;
+}
+
+static int adopt(struct peer *peer, struct config *config, struct adapters *adapters,
+		 const struct hello *theirs)
 {
 	struct workload before = config->workload;
 
 	if (config_adopt(config, theirs->offer))
 		return -1;
-	if (adapters->count && before.dual_port == config->workload.dual_port &&
-	    before.multicast == config->workload.multicast)
-		return 0;
-	adapters_close(adapters);
-	return adapters_open(adapters, config);
+	if (before.dual_port != config->workload.dual_port ||
+	    before.multicast != config->workload.multicast)
+		adapters_close(adapters);
+	if (adopt_rdma_cm(peer, config, adapters, theirs->rdma_cm_qps))
+		return -1;
+	return adapters->count ? 0 : adapters_open(adapters, config);
+}
+
+static int agree_as_client(struct peer *peer, struct config *config, struct adapters *adapters)
+{
+	struct hello ours = { 0 }, theirs;
+
+	if (config->control.rdma_cm_qps && route_follow(&peer->channel, config, adapters))
+		return -1;
+	config_offer(config, ours.offer);
+	if (describe_ourselves(&ours, peer) || native_send(peer, FRAME_HELLO, &ours) ||
+	    native_expect(peer, FRAME_HELLO, &theirs))
+		return -1;
+	return settle(peer, config, adapters, &ours, &theirs);
+}
+
+static int agree_as_server(struct peer *peer, struct config *config, struct adapters *adapters)
+{
+	struct hello ours = { 0 }, theirs;
+
+	if (native_expect(peer, FRAME_HELLO, &theirs) || adopt(peer, config, adapters, &theirs) ||
+	    describe_ourselves(&ours, peer) || settle(peer, config, adapters, &ours, &theirs))
+		return -1;
+	return native_send(peer, FRAME_HELLO, &ours);
 }
 
 int native_agree(struct peer *peer, struct config *config, struct adapters *adapters,
 		 const struct version_field *version)
 {
-	struct hello ours = { 0 }, theirs;
-
 	if (version->native_revision != NATIVE_REVISION)
 		return fail(
 			STATUS_SETUP,
 			"%s speaks revision %u of rdmaperf's protocol, and we speak %u: install the same release on both",
 			peer_name(peer).text, version->native_revision, NATIVE_REVISION);
-	if (peer_is_server(peer)) {
-		config_offer(config, ours.offer);
-		if (describe_ourselves(&ours, peer) || native_send(peer, FRAME_HELLO, &ours) ||
-		    native_expect(peer, FRAME_HELLO, &theirs))
-			return -1;
-		return settle(peer, config, adapters, &ours, &theirs);
-	}
-	if (native_expect(peer, FRAME_HELLO, &theirs) || adopt(config, adapters, &theirs) ||
-	    describe_ourselves(&ours, peer) || settle(peer, config, adapters, &ours, &theirs))
-		return -1;
-	return native_send(peer, FRAME_HELLO, &ours);
+	return (peer_is_server(peer) ? agree_as_client : agree_as_server)(peer, config, adapters);
 }

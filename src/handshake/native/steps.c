@@ -1,4 +1,5 @@
 /* After the hello, both sides send each step at once and wait for the other's. */
+#include "handshake/cm/qps.h"
 #include "handshake/native/link.h"
 
 #include <sys/param.h>
@@ -34,7 +35,10 @@ static int receive_addresses(struct peer *peer)
 
 static int native_exchange_addresses(struct peer *peer)
 {
-	return send_addresses(peer) ? -1 : receive_addresses(peer);
+	if (send_addresses(peer) || receive_addresses(peer))
+		return -1;
+	/* The server's addresses also show that it is listening. */
+	return peer->cm_qps ? cm_qps_connect(peer, peer->config->control.timeout_ns) : 0;
 }
 
 static int trade(struct peer *peer, enum frame_type type, void *ours, void *theirs)

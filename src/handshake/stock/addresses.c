@@ -1,12 +1,11 @@
 /* Our connections as stock's records, and back. */
 #include "base/failure.h"
-#include "base/log.h"
-#include "handshake/channel/io.h"
 #include "handshake/stock/session.h"
 #include "resources/gid.h"
+#include "resources/gid_table.h"
 
-#include <netinet/in.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* On iWARP, stock's send_bw has flow control, and the record names the counter for it. */
 static bool names_mailbox(const struct peer *peer)
@@ -109,31 +108,44 @@ static int receive_record(struct peer *peer, struct record *record)
 	return 0;
 }
 
-static int trade_record(struct peer *peer, uint32_t index, struct record *theirs)
+static int send_record(struct peer *peer, const struct record *record,
+		       int (*take_turn)(struct peer *peer, const void *ours, size_t length))
 {
 	const struct stock_session *session = peer->session;
-	size_t length = record_bytes(session->form);
-	struct record ours = our_record(peer, index);
 	uint8_t data[RECORD_MAX_BYTES];
 
-	record_encode(data, session->form, &ours);
-	if (stock_open_turn(peer, data, length) || receive_record(peer, theirs))
-		return -1;
-	/* Stock issues as many reads as we name, even if its own device cannot. */
-	if (!peer->max_reads && theirs->outstanding_reads &&
-	    theirs->outstanding_reads < ours.outstanding_reads) {
-		ours.outstanding_reads = theirs->outstanding_reads;
-		record_encode(data, session->form, &ours);
-	}
-	return stock_close_turn(peer, data, length);
+	record_encode(data, session->form, record);
+	return take_turn(peer, data, record_bytes(session->form));
 }
 
-static bool is_ipv4(const uint8_t gid[16])
+/*
+ * With -R, requests can overtake each other, and stock numbers its QPs as they arrive. Its record
+ * shows which of our links is connected to this one, and the next round tells it the same.
+ */
+static void align_link(struct peer *peer, uint32_t index, uint32_t remote_qpn)
 {
-	struct in6_addr address;
+	for (uint32_t i = index; i < peer->link_count && peer->links[i].remote_qpn; i++)
+		if (peer->links[i].remote_qpn == remote_qpn) {
+			struct link found = peer->links[i];
 
-	memcpy(&address, gid, sizeof(address));
-	return IN6_IS_ADDR_V4MAPPED(&address);
+			peer->links[i] = peer->links[index];
+			peer->links[index] = found;
+			return;
+		}
+}
+
+static int trade_record(struct peer *peer, uint32_t index, struct record *theirs)
+{
+	struct record ours = our_record(peer, index);
+
+	if (send_record(peer, &ours, stock_open_turn) || receive_record(peer, theirs))
+		return -1;
+	align_link(peer, index, theirs->qpn);
+	ours = our_record(peer, index);
+	/* Stock issues as many reads as we name, even if its own device cannot. */
+	if (!peer->max_reads && theirs->outstanding_reads)
+		ours.outstanding_reads = MIN(ours.outstanding_reads, theirs->outstanding_reads);
+	return send_record(peer, &ours, stock_close_turn);
 }
 
 /* Stock exits at this point if the families differ. */
@@ -143,7 +155,7 @@ static int check_families(const struct peer *peer)
 
 	if (!first->local.has_gid || peer->config->control.rdma_cm_qps ||
 	    peer->config->workload.multicast ||
-	    is_ipv4(first->local.gid) == is_ipv4(first->remote.gid))
+	    gid_is_ipv4(first->local.gid) == gid_is_ipv4(first->remote.gid))
 		return 0;
 	failure_record(STATUS_SETUP, "of our GID and that of %s, one is IPv4 and the other IPv6",
 		       peer_name(peer).text);
@@ -175,10 +187,8 @@ int stock_synchronise_early(struct peer *peer)
 {
 	struct stock_session *session = peer->session;
 	struct record ours = our_record(peer, 0);
-	uint8_t data[RECORD_MAX_BYTES];
 
-	record_encode(data, session->form, &ours);
-	if (stock_open_turn(peer, data, record_bytes(session->form)))
+	if (send_record(peer, &ours, stock_open_turn))
 		return -1;
 	session->spoke_early = true;
 	return 0;

@@ -1,6 +1,7 @@
 #include "base/failure.h"
 #include "handshake/channel/address.h"
 #include "handshake/channel/io.h"
+#include "handshake/cm/route.h"
 #include "handshake/stock/session.h"
 #include "handshake/terms.h"
 #include "resources/gid.h"
@@ -153,7 +154,7 @@ int stock_agree(struct peer *peer, struct config *config, struct adapters *adapt
 {
 	struct stock_session *session = peer->session;
 	bool we_announced_block = version_field_ours(&config->control).level >= LEVEL_BLOCK;
-	struct terms ours = terms_ours(adapters), theirs;
+	struct terms ours, theirs;
 
 	session->level = version->level;
 	session->gbits = config->output.gbits;
@@ -161,8 +162,11 @@ int stock_agree(struct peer *peer, struct config *config, struct adapters *adapt
 	snprintf(peer->facts.version, FACT_BYTES, "%u.%02u", version->level / 100,
 		 version->level % 100);
 	snprintf(peer->facts.host, FACT_BYTES, "%s", address_text(&peer->channel.remote).text);
-	if (check_peer(peer, version->level) || trade_terms(peer, &ours, &theirs) ||
-	    terms_settle(peer, config, adapters, &theirs))
+	if (check_peer(peer, version->level) ||
+	    (config->control.rdma_cm_qps && route_follow(&peer->channel, config, adapters)))
+		return -1;
+	ours = terms_ours(adapters, config);
+	if (trade_terms(peer, &ours, &theirs) || terms_settle(peer, config, adapters, &theirs))
 		return -1;
 	if ((version->level == LEVEL_BLOCK ||
 	     (version->level > LEVEL_BLOCK && we_announced_block)) &&

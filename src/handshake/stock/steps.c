@@ -2,6 +2,7 @@
 #include "base/failure.h"
 #include "base/wait.h"
 #include "handshake/channel/io.h"
+#include "handshake/cm/qps.h"
 #include "handshake/stock/session.h"
 
 /* Generous costs of stock's silent work: a QP, a byte registered, a latency sample sorted. */
@@ -43,12 +44,27 @@ static int play_ending(struct peer *peer, const char *steps, const struct report
 	return gave;
 }
 
+/* The synchronisations around it carry records of zeros. */
+static int connect_by_rdma_cm(struct peer *peer)
+{
+	const struct stock_session *session = peer->session;
+	const uint8_t zeros[RECORD_MAX_BYTES] = { 0 };
+	uint8_t theirs[RECORD_MAX_BYTES];
+
+	if (stock_exchange(peer, zeros, theirs, record_bytes(session->form)) ||
+	    cm_qps_connect(peer, session->patience_ns))
+		return -1;
+	return stock_exchange(peer, zeros, theirs, record_bytes(session->form));
+}
+
 static int stock_exchange_addresses(struct peer *peer)
 {
 	struct stock_session *session = peer->session;
 	uint64_t size_bytes = workload_largest_size(&peer->config->workload);
 
 	session->patience_ns += peer->link_count * (QP_NS + size_bytes * REGISTERED_BYTE_NS);
+	if (peer->cm_qps && connect_by_rdma_cm(peer))
+		return -1;
 	return play_addresses(peer, session->sequence.before_connecting, true);
 }
 
@@ -145,8 +161,11 @@ static int stock_finish(struct peer *peer)
 	const struct stock_session *session = peer->session;
 	const struct config *config = peer->config;
 
-	/* write_lat has no closing exchange: the QP that took the last write must outlast it. */
-	if (config->workload.latency && !*session->sequence.closing &&
+	/*
+	 * write_lat has no closing exchange, and the QP that takes the last write must outlast it.
+	 * With -R, disconnecting sees to that.
+	 */
+	if (config->workload.latency && !peer->cm_qps && !*session->sequence.closing &&
 	    (!config_is_active(config) || config->workload.end == END_BY_TIME))
 		return channel_linger(&peer->channel, monotonic_ns() + GRACE_NS);
 	return session->abandoned ? 0 : play_addresses(peer, session->sequence.closing, false);
