@@ -18,6 +18,14 @@ const char *help_usage(enum test test)
 	return test_is_raw(test) ? "--server|--client [OPTION]..." : "[OPTION]... [HOST]";
 }
 
+bool help_offers_choice(const struct option_row *row, const struct choice *choice, enum test test)
+{
+	if (!strcmp(row->name, "connection"))
+		return choice->value != TRANSPORT_RAW &&
+		       transport_carries((enum transport)choice->value, test_verb(test));
+	return true;
+}
+
 void help_argument(const struct option_row *row, enum test test, char text[VALUE_BYTES])
 {
 	int length = 0;
@@ -27,8 +35,7 @@ void help_argument(const struct option_row *row, enum test test, char text[VALUE
 		return;
 	/* Scripts read the transports from between these brackets. */
 	for (const struct choice *choice = row->choices; choice->name; choice++)
-		if (choice->value != TRANSPORT_RAW &&
-		    transport_carries((enum transport)choice->value, test_verb(test)))
+		if (help_offers_choice(row, choice, test))
 			length += snprintf(text + length, (size_t)(VALUE_BYTES - length), "%c%s",
 					   length ? '/' : '<', choice->name);
 	snprintf(text + length, (size_t)(VALUE_BYTES - length), ">");
@@ -86,7 +93,7 @@ static void print_group(const struct option_group *group, enum test test)
 	}
 }
 
-static int flush_stdout(void)
+int help_flush(void)
 {
 	if (fflush(stdout) || ferror(stdout))
 		return fail(STATUS_SETUP, "cannot write to stdout: %s", strerror(errno));
@@ -105,11 +112,11 @@ int help_print(enum test test, const struct tool_options *tool)
 	for (const struct option_group *const *group = option_groups; *group; group++)
 		print_group(*group, test);
 	puts("\nSizes take K, M or G, and times take ns, us, ms, s, m, h or d. The man page has each range.");
-	return flush_stdout();
+	return help_flush();
 }
 
 int version_print(void)
 {
 	printf("Version: %s\n%s\n", STOCK_LEVEL, PACKAGE_STRING);
-	return flush_stdout();
+	return help_flush();
 }

@@ -144,6 +144,8 @@ static void update_local_options(struct config *config, const struct config *ado
 			continue;
 		if (row->at >= sizeof(*config))
 			config->limits = adopted->limits;
+		else if (row->type == &value_percentiles)
+			config->output.percentile_count = adopted->output.percentile_count;
 		else
 			memcpy((char *)config + row->at, (const char *)adopted + row->at,
 			       row->bytes);

@@ -32,6 +32,7 @@ enum option_scope {
 /* Who had the name first, and so keeps its abbreviations. */
 enum option_origin {
 	ORIGIN_OLD_STOCK, /* 6.06 */
+	ORIGIN_OLD_STOCK_ONLY,
 	ORIGIN_NEW_STOCK,
 	ORIGIN_OURS,
 };

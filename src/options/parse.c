@@ -37,17 +37,17 @@ static bool row_matches(const struct option_row *row, bool ours, const char *tex
 {
 	bool as_name = name_starts_with(row->name, text, length);
 	bool as_alias = row->alias && name_starts_with(row->alias, text, length);
+	bool as_typed = !ours && !strncmp(row->name, text, length);
 
 	switch (reading) {
 	case WHOLE_NAME:
 		return (as_name && !row->name[length]) || (as_alias && !row->alias[length]);
 	case AS_NEW_STOCK:
-		return !ours && !strncmp(row->name, text, length);
+		return as_typed && row->origin != ORIGIN_OLD_STOCK_ONLY;
 	case AS_OLD_STOCK:
-		return !ours && row->origin == ORIGIN_OLD_STOCK &&
-		       !strncmp(row->name, text, length);
+		return as_typed && row->origin != ORIGIN_NEW_STOCK;
 	case LOOSE_STOCK:
-		return !ours && as_name;
+		return !ours && as_name && row->origin != ORIGIN_OLD_STOCK_ONLY;
 	default:
 		return as_name || as_alias;
 	}

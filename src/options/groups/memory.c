@@ -134,8 +134,8 @@ static void resolve(struct draft *draft)
 	refuse_if(draft, "use_cuda", polls_memory && on_gpu, polled);
 	refuse_if(draft, "use_cuda_bus_id", polls_memory && on_gpu, polled);
 	refuse_if(draft, "use_ib_dm_dmabuf", polls_memory, polled);
-	yield_if(draft, "use-null-mr", polls_memory, polled);
-	yield_if(draft, "use-null-mr", workload->validate, unchecked);
+	refuse_if(draft, "use-null-mr", polls_memory, polled);
+	refuse_if(draft, "use-null-mr", workload->validate, unchecked);
 	yield_if(draft, "payload_file_path", workload->validate, unchecked);
 	yield_if(draft, "gpu_touch", workload->validate, unchecked);
 }

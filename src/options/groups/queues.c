@@ -49,7 +49,7 @@ static const struct option_row rows[] = {
 	{ .name = "vector", .key = 'X', .argument = "N", INTEGER(queue.vector, 0, 2048),
 	  .preset = "0", .tests = IB_TESTS,
 	  .help = "Interrupt vector for --events" },
-	{ .name = "use-srq", FLAG(queue.srq), .tests = SEND_TESTS | WRITE_TESTS, .strict = true,
+	{ .name = "use-srq", FLAG(queue.srq), .tests = RECEIVING_TESTS, .strict = true,
 	  .help = "Receive through a shared queue" },
 	{ .name = "cqe_poll", .argument = "N", INTEGER(queue.poll_batch, 1, 65535),
 	  .default_words = "as many as are ready; 16 in short runs",

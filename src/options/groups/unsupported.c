@@ -51,7 +51,7 @@ static const struct option_row rows[] = {
 	{ .name = "use_rss", .key = 'G', .strict = true,
 	  .help = "stock perftest has dropped receive-side scaling too" },
 	OLD("dont_xchg_versions", NULL, "the version tells which protocol the peer speaks"),
-	{ .name = "inline_recv", .argument = "SIZE", .preset = "0",
+	{ .name = "inline_recv", .argument = "SIZE", .preset = "0", .origin = ORIGIN_OLD_STOCK_ONLY,
 	  .help = "has no effect, in stock perftest either" },
 	{ .name = "data_validation_debug", .origin = ORIGIN_NEW_STOCK,
 	  .help = "has no effect, as wrong data is always reported in full" },

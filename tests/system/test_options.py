@@ -1,0 +1,107 @@
+"""The command line as users and scripts meet it: input, help, man pages and completion."""
+
+import re
+
+import pytest
+
+from harness import PROGRAMS
+
+RAW_PROGRAMS = ("raw_ethernet_bw", "raw_ethernet_lat", "raw_ethernet_burst_lat",
+                "raw_ethernet_fs_rate")
+TRANSPORTS = {"write": "RC/XRC/UC/DC/SRD", "read": "RC/XRC/DC/SRD",
+              "send": "RC/XRC/UC/UD/DC/SRD", "atomic": "RC/XRC/DC"}
+
+
+@pytest.mark.parametrize("size, expected", [("64k", 65536), ("1MB", 1 << 20), ("0x100", 256)])
+def test_size_suffix(bench, size, expected):
+    server, client = bench.pair("ib_write_bw -n 5", client=f"-s {size}")
+    assert client.row.size == server.row.size == expected
+
+
+@pytest.mark.unsanitized
+def test_gibibyte_is_not_one_byte(bench):
+    _, client = bench.pair("ib_write_bw -n 1 -s 1G", sim="--null")
+    assert client.row.size == 1 << 30
+
+
+def test_duration_suffix(bench):
+    _, client = bench.pair("ib_write_bw -s 8 -D 0.2s")
+    assert client.elapsed_s >= 0.2 and client.row.iterations > 0
+
+
+def test_letter_after_a_limit_is_not_a_multiplier(bench):
+    _, client = bench.pair("ib_write_bw -n 100", client="-w 0.01G")
+    assert "WARNING: --limit_bw is in MiB/s" in client.stderr
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ("-p 99999", "--port takes a whole number from 0 to 65535"),
+    ("--limit_bw=abc", "--limit_bw takes a number of 0 or more"),
+    ("-l 0", "--post_list takes a whole number from 1 to 15000"),
+    ("-s 3G", "--size takes a size from 1 to 2147483647"),
+    ("-D 10x", "--duration takes a time from 1ms"),
+    ("--sizes 8", "unknown option --sizes"),
+    ("--use_neuron=0", "--use_neuron is not supported"),
+    (f"-s {'9' * 100000}", "--size takes"),
+], ids=lambda text: text[:16])
+def test_bad_input_is_refused_before_any_device(bench, arguments, message):
+    refused = bench.run(f"ib_write_bw {arguments}", sim=None, status=2)
+    assert message in refused.stderr
+    assert not refused.stdout and len(refused.stderr) < 500
+
+
+def test_option_without_effect_warns_on_both_sides(bench):
+    for side in bench.pair("ib_read_lat -n 5 -F --report_gbit --source_ip 127.0.0.1"):
+        assert re.findall(r"WARNING: (\S+) has no effect", side.stderr) == [
+            "--report_gbits", "--source_ip"]
+
+
+def test_server_says_what_it_overrode(bench):
+    server, _ = bench.pair("ib_send_bw -n 100", server="-s 8 -b -q 1 -r 6", client="-s 16")
+    assert re.findall(r"following the client, which runs (.*)", server.stderr) == [
+        "with --size=16 in place of 8", "without --bidirectional"]
+    assert server.banner["RX depth"] == "6"
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_help_lists_transports(bench, program):
+    text = bench.run(f"{program} --help", sim=None).stdout
+    lines = [line for line in text.splitlines() if "--connection=" in line]
+    assert [re.search("<(.*)>", line)[1] for line in lines] == [TRANSPORTS[program.split("_")[1]]]
+    assert max(map(len, text.splitlines())) <= 100
+
+
+def test_version(bench):
+    text = bench.run("ib_write_bw --version", sim=None).stdout
+    assert re.fullmatch(r"Version: 6\.29\nrdmaperf [\d.]+\n", text)
+
+
+def test_help_that_cannot_be_written_fails(bench):
+    with open("/dev/full", "w") as full:
+        assert "stdout" in bench.run("ib_write_bw -h", sim=None, stdout=full, status=1).stderr
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("program", PROGRAMS + RAW_PROGRAMS)
+def test_man_page(bench, program):
+    page = bench.run(["mandoc", "-Tascii", bench.build / f"man/{program}.1"], sim=None).stdout
+    page = re.sub(".\b", "", page)
+    assert f"{program} - measure" in page and "@" not in page
+    assert ("--local_mac=MAC" in page) == (program in RAW_PROGRAMS)
+    assert ("--atomic_type=" in page) == ("atomic" in program)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("typed, offered", [
+    ("--limit-l", ["--limit-lat", "--limit-loss"]),
+    ("-c ''", ["RC", "XRC", "DC", "SRD"]),
+    ("--connection = X", ["XRC"]),
+    ("--size ''", []),
+])
+def test_completion(bench, typed, offered):
+    script = f"""source "$1"; COMP_WORDS=(ib_read_lat {typed})
+                 COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+                 _ib_read_lat; echo "${{COMPREPLY[@]}}" """
+    completion = bench.build / "completions/ib_read_lat"
+    shell = bench.run(["bash", "-c", script, "-", completion], sim=None)
+    assert shell.stdout.split() == offered
