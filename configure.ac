@@ -16,7 +16,6 @@ PKG_CHECK_MODULES([RDMACM], [librdmacm])
 PKG_CHECK_MODULES([UMAD], [libibumad])
 PKG_CHECK_MODULES([JSON], [json-c])
 
-RDMAPERF_OPTIONAL([numa], [NUMA], [numa], [memory placement])
 RDMAPERF_OPTIONAL([mlx5dv], [MLX5DV], [libmlx5], [DC and other mlx5 features])
 RDMAPERF_OPTIONAL([efadv], [EFADV], [libefa], [SRD])
 RDMAPERF_VERBS_FEATURES

@@ -45,7 +45,7 @@ struct qp_address {
 	uint8_t gid[16];
 	uint32_t outstanding_reads;
 	uint32_t receives; /* kept posted for this QP, for send credits; 0 when unknown */
-	uint32_t qpn, psn;		 /* of the QP that sends */
+	uint32_t qpn, psn; /* of the QP that sends */
 	uint32_t target_qpn, target_psn; /* of the one that receives: another with XRC and DC */
 	uint32_t srqn;
 	uint32_t rkey;

@@ -45,7 +45,8 @@ struct counter_changes {
 
 /* One side's account of a run, which it exchanges with its peer. */
 struct measurement {
-	struct rate sent; /* of the requests that this side posted, reads included */
+	struct rate sent;     /* of the requests that this side posted, reads included */
+	struct rate ports[2]; /* of `sent`, with -O */
 	struct track track;
 	uint64_t total_sent; /* the totals include the margins */
 	uint64_t total_received;

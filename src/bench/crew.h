@@ -1,0 +1,73 @@
+#pragma once
+
+#include "traffic/lane.h"
+
+#include <pthread.h>
+
+/* A thread's share of the test. Set-up runs on it too, so that its memory is near its CPU. */
+struct worker {
+	struct lane lane;
+	struct endpoint *endpoint;
+	struct endpoint_plan plan;
+	struct layout layout;
+	bool stock_peer;
+	int cpu; /* -1 to leave it to the scheduler */
+
+	pthread_t thread;
+	int (*task)(struct worker *worker);
+	int notice_fd;
+	bool started;
+	enum {
+		WORKER_IDLE,
+		WORKER_BUSY,
+		WORKER_FAILED
+	} state; /* published */
+
+	struct headway {
+		uint64_t count, since_ns;
+	} sending, receiving; /* the watcher's notes */
+};
+
+struct crew {
+	uint32_t count;
+	uint32_t measuring; /* the first so many; one more carries --load */
+	struct worker *workers;
+	struct endpoint *endpoints;
+	int notice_fd; /* readable when a worker has news */
+
+	struct workload workload, load_workload;
+	struct queue_config load_queue;
+	double seen_bytes_per_s; /* in the last run; 0 before */
+};
+
+/* What was agreed with the peer, beyond the config. */
+struct crew_terms {
+	bool stock_peer;
+	uint32_t cycle_bytes, line_bytes;
+	uint32_t peer_max_reads;
+	bool peer_reorders;
+};
+
+/* Deals the QPs out to the threads, and the threads to the devices. */
+int crew_plan(struct crew *crew, const struct config *config, struct adapters *adapters,
+	      const struct crew_terms *terms);
+uint64_t crew_buffer_bytes(const struct crew *crew);
+void crew_close(struct crew *crew);
+
+int worker_open_queues(struct worker *worker);
+int worker_connect_queues(struct worker *worker);
+int worker_run(struct worker *worker);
+
+/* Runs the task on a new thread. Join the crew afterwards even if this fails. */
+int worker_start(struct worker *worker, int (*task)(struct worker *worker));
+
+bool crew_is_busy(const struct crew *crew);
+
+/* The first whose task failed, or NULL. */
+struct worker *crew_failed_worker(const struct crew *crew);
+
+/* Also wakes those that sleep on a completion channel; repeat it until they obey. */
+void worker_stop(struct worker *worker, enum stop stop);
+
+/* Stops whatever still runs. */
+void crew_join(struct crew *crew);

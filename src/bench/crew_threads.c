@@ -1,0 +1,103 @@
+#include "bench/crew.h"
+
+#include "base/failure.h"
+#include "base/units.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#define WAKE_SIGNAL SIGURG
+
+static void interrupt_sleep(int signal_number)
+{
+	(void)signal_number;
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	sigset_t wake;
+
+	sigemptyset(&wake);
+	sigaddset(&wake, WAKE_SIGNAL);
+	pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
+	__atomic_store_n(&worker->state, worker->task(worker) ? WORKER_FAILED : WORKER_IDLE,
+			 __ATOMIC_RELEASE);
+	eventfd_write(worker->notice_fd, 1);
+	return NULL;
+}
+
+int worker_start(struct worker *worker, int (*task)(struct worker *worker))
+{
+	const struct sigaction wake = { .sa_handler = interrupt_sleep };
+	pthread_attr_t attributes;
+	cpu_set_t cpus;
+	int error = 0;
+
+	sigaction(WAKE_SIGNAL, &wake, NULL);
+	pthread_attr_init(&attributes);
+	if (worker->cpu >= 0) {
+		CPU_ZERO(&cpus);
+		CPU_SET((size_t)worker->cpu, &cpus);
+		error = pthread_attr_setaffinity_np(&attributes, sizeof(cpus), &cpus);
+	}
+	worker->task = task;
+	worker->state = WORKER_BUSY;
+	if (!error)
+		error = pthread_create(&worker->thread, &attributes, work, worker);
+	pthread_attr_destroy(&attributes);
+	worker->started = !error;
+	if (!error)
+		return 0;
+	worker->state = WORKER_IDLE;
+	return fail(STATUS_SETUP, "cannot start a thread: %s", strerror(error));
+}
+
+static struct worker *first_in_state(const struct crew *crew, unsigned int state)
+{
+	for (uint32_t i = 0; i < crew->count; i++)
+		if (__atomic_load_n(&crew->workers[i].state, __ATOMIC_ACQUIRE) == state)
+			return &crew->workers[i];
+	return NULL;
+}
+
+bool crew_is_busy(const struct crew *crew)
+{
+	return first_in_state(crew, WORKER_BUSY);
+}
+
+struct worker *crew_failed_worker(const struct crew *crew)
+{
+	return first_in_state(crew, WORKER_FAILED);
+}
+
+void worker_stop(struct worker *worker, enum stop stop)
+{
+	lane_stop(&worker->lane, stop);
+	if (worker->started && worker->task == worker_run && worker->plan.queue->events &&
+	    SAMPLE(worker->state) == WORKER_BUSY)
+		pthread_kill(worker->thread, WAKE_SIGNAL);
+}
+
+int worker_run(struct worker *worker)
+{
+	return lane_run(&worker->lane);
+}
+
+void crew_join(struct crew *crew)
+{
+	const struct timespec moment = { .tv_nsec = 200 * NS_PER_US };
+
+	while (crew_is_busy(crew)) {
+		for (uint32_t i = 0; i < crew->count; i++)
+			worker_stop(&crew->workers[i], STOP_ALL);
+		nanosleep(&moment, NULL);
+	}
+	for (uint32_t i = 0; i < crew->count; i++) {
+		if (crew->workers[i].started)
+			pthread_join(crew->workers[i].thread, NULL);
+		crew->workers[i].started = false;
+	}
+}

@@ -1,0 +1,118 @@
+#include "bench/deadlines.h"
+
+#include "base/units.h"
+#include "bench/intervals.h"
+
+#include <math.h>
+
+/* Until the path has shown its rate, it is given the benefit of this one. */
+#define SLOWEST_BYTES_PER_S ((double)MIB)
+#define RATE_MARGIN 4
+#define LONGEST_POISSON_GAP 30 /* in mean gaps; longer has a chance of 1e-13 */
+#define LOOKS_PER_TIMEOUT 10
+
+void deadlines_start(struct crew *crew, uint64_t now_ns)
+{
+	for (uint32_t i = 0; i < crew->count; i++)
+		crew->workers[i].sending = crew->workers[i].receiving =
+			(struct headway){ 0, now_ns };
+}
+
+static double bytes_per_s_seen(const struct crew *crew, const struct worker *worker,
+			       uint64_t started_ns)
+{
+	uint64_t until_ns = MAX(worker->sending.since_ns, worker->receiving.since_ns);
+	double bytes = (double)MAX(worker->sending.count, worker->receiving.count) *
+		       worker->lane.job.size_bytes * crew->measuring;
+
+	if (bytes > 0 && started_ns && until_ns > started_ns)
+		return bytes / seconds_from_ns(until_ns - started_ns) / RATE_MARGIN;
+	/* A sweep's small sizes say little about the large ones' bytes a second. */
+	return fmax(crew->seen_bytes_per_s / RATE_MARGIN, SLOWEST_BYTES_PER_S);
+}
+
+/* How long a healthy run may go between two completions. */
+static double quiet_seconds(const struct bench *bench, const struct worker *worker,
+			    uint64_t started_ns)
+{
+	const struct workload *workload = worker->plan.workload;
+	const struct lane_job *job = &worker->lane.job;
+	/* The QPs share the link, so all may carry their messages before any signals. */
+	double messages = workload->latency
+				  ? 2
+				  : (double)worker->lane.sender.poster.moderation * workload->qps;
+	double seconds = seconds_from_ns(2 * workload->gap_ns);
+
+	if (workload->schedule_per_s > 0)
+		seconds += (workload->poisson ? LONGEST_POISSON_GAP : 1) / workload->schedule_per_s;
+	if (job->paced_per_s > 0) {
+		/* A stock sender's default burst is its whole queue. */
+		uint32_t burst = job->burst	      ? job->burst
+				 : worker->stock_peer ? worker->plan.queue->tx_depth
+						      : 1;
+
+		return seconds + burst / job->paced_per_s + job->size_bytes / SLOWEST_BYTES_PER_S;
+	}
+	return seconds +
+	       messages * job->size_bytes / bytes_per_s_seen(&bench->crew, worker, started_ns);
+}
+
+static uint64_t note_progress(struct headway *progress, uint64_t count, uint64_t now_ns)
+{
+	if (count != progress->count)
+		*progress = (struct headway){ count, now_ns };
+	return now_ns - progress->since_ns;
+}
+
+/* A native peer watches its own requests, and says so if they stall. */
+static bool watches_sending(const struct lane *lane)
+{
+	return !SAMPLE(lane->sent_all) &&
+	       (!lane->endpoint->plan.workload->latency || lane->initiates || lane->stock_peer);
+}
+
+static bool watches_receiving(const struct lane *lane, bool peer_sent_all)
+{
+	const struct endpoint_plan *plan = &lane->endpoint->plan;
+
+	if (plan->workload->latency)
+		return peer_sent_all;
+	if (plan->config->control.connectionless || !lane_receives(lane))
+		return false;
+	if (lane->sender.queue_count && !SAMPLE(lane->sent_all) && lane->job.count != ENDLESS)
+		return false;
+	return lane->stock_peer || peer_sent_all || transport_is_lossy(plan->workload->transport);
+}
+
+struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t started_ns,
+			     uint64_t *next_ns)
+{
+	uint64_t timeout_ns = bench->config.control.timeout_ns, now_ns = monotonic_ns();
+
+	*next_ns = MIN(*next_ns, now_ns + timeout_ns / LOOKS_PER_TIMEOUT);
+	for (uint32_t i = 0; i < bench->crew.count; i++) {
+		struct worker *worker = &bench->crew.workers[i];
+		const struct lane *lane = &worker->lane;
+
+		if (SAMPLE(worker->state) != WORKER_BUSY)
+			continue;
+
+		uint64_t sent = SAMPLE(lane->sender.meter.last.messages);
+		uint64_t received = SAMPLE(lane->receiver.meter.last.messages);
+		uint64_t sending_ns = note_progress(&worker->sending, sent, now_ns);
+		uint64_t receiving_ns =
+			note_progress(&worker->receiving,
+				      worker->plan.workload->latency ? sent : received, now_ns);
+		double allowed_s =
+			seconds_from_ns(timeout_ns) + quiet_seconds(bench, worker, started_ns);
+
+		if (watches_sending(lane) && seconds_from_ns(sending_ns) > allowed_s)
+			return (struct stall){ worker,
+					       !workload_is_ping_pong(worker->plan.workload),
+					       sending_ns };
+		if (watches_receiving(lane, peer_sent_all) &&
+		    seconds_from_ns(receiving_ns) > allowed_s)
+			return (struct stall){ worker, false, receiving_ns };
+	}
+	return (struct stall){ 0 };
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "bench/bench.h"
+
+/* Tells a run that has stalled from one that is only slow. */
+
+struct stall {
+	const struct worker *worker; /* NULL if none has stalled */
+	bool sending;
+	uint64_t waited_ns;
+};
+
+void deadlines_start(struct crew *crew, uint64_t now_ns);
+
+/* Notes each lane's progress, and lowers `next_ns` to when it should be looked at again. */
+struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t started_ns,
+			     uint64_t *next_ns);

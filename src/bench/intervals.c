@@ -1,0 +1,147 @@
+#include "bench/intervals.h"
+
+#include "base/allocate.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "bench/figures.h"
+
+#include <stdlib.h>
+
+enum {
+	CHANGE,
+	SEEN_IN_WINDOW,
+	SEEN_IN_MARGINS,
+	HISTOGRAMS
+};
+
+struct totals crew_totals(const struct crew *crew)
+{
+	struct totals totals = { 0 };
+
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		totals.sent += SAMPLE(crew->workers[i].lane.sender.meter.last.messages);
+		totals.received += SAMPLE(crew->workers[i].lane.receiver.meter.last.messages);
+	}
+	return totals;
+}
+
+static bool peer_times_other_direction(const struct bench *bench)
+{
+	return bench->config.workload.bidirectional && !lane_receives(&bench->crew.workers[0].lane);
+}
+
+int intervals_open(struct intervals *intervals, const struct bench *bench, uint32_t size_bytes)
+{
+	*intervals = (struct intervals){ .size_bytes = size_bytes, .due_ns = NO_DEADLINE };
+	if (lane_has_work(&bench->crew.workers[0].lane))
+		intervals->period_ns = bench->config.output.interval_ns;
+	if (intervals->period_ns && peer_times_other_direction(bench) && !bench->peer.native)
+		log_warning(
+			"stock perftest reports no periods, so these rows hold this side's direction only");
+	if (!intervals->period_ns || !bench->config.workload.latency)
+		return 0;
+	intervals->histograms = allocate(HISTOGRAMS, sizeof(struct histogram), "histograms");
+	return intervals->histograms ? 0 : -1;
+}
+
+void intervals_close(struct intervals *intervals)
+{
+	free(intervals->histograms);
+	intervals->histograms = NULL;
+}
+
+void intervals_start(struct intervals *intervals, uint64_t start_ns)
+{
+	if (!intervals->period_ns)
+		return;
+	intervals->start_ns = intervals->last_ns = start_ns;
+	intervals->due_ns = start_ns + intervals->period_ns;
+	intervals->last_cpu = cpu_times_now();
+}
+
+static void sample_latency(struct intervals *intervals, const struct lane *lane)
+{
+	struct histogram *histograms = intervals->histograms;
+	struct interval *interval = &intervals->interval;
+
+	histogram_reset(&histograms[CHANGE]);
+	histogram_take_change(&histograms[CHANGE], &histograms[SEEN_IN_WINDOW],
+			      lane->latency.in_window);
+	histogram_take_change(&histograms[CHANGE], &histograms[SEEN_IN_MARGINS],
+			      lane->latency.in_margins);
+	interval->distribution = lane_distribution(lane, &histograms[CHANGE], clock_ticks_per_ns());
+	interval->latency = latency_summarise(&interval->distribution);
+	interval->latency.exchanges_per_s = interval->total.per_s;
+}
+
+static int sample(struct intervals *intervals, struct bench *bench)
+{
+	const struct lane *lane = &bench->crew.workers[0].lane;
+	struct totals totals = crew_totals(&bench->crew);
+	uint64_t now_ns = monotonic_ns();
+	struct cpu_times cpu = cpu_times_now();
+	double seconds = seconds_from_ns(now_ns - intervals->last_ns);
+	struct rate sent = { .messages = totals.sent - intervals->last.sent };
+	uint64_t received = totals.received - intervals->last.received;
+
+	sent.per_s = (double)sent.messages / seconds;
+	intervals->interval = (struct interval){
+		.size_bytes = intervals->size_bytes,
+		.start_s = seconds_from_ns(intervals->last_ns - intervals->start_ns),
+		.seconds = seconds,
+		.total = { .messages = lane->sender.queue_count ? sent.messages : received,
+			   .per_s = sent.per_s + (double)received / seconds },
+		.cpu = cpu_load_between(&intervals->last_cpu, &cpu),
+	};
+	if (intervals->histograms)
+		sample_latency(intervals, lane);
+	intervals->last = totals;
+	intervals->last_cpu = cpu;
+	intervals->last_ns = now_ns;
+	intervals->held = true;
+	intervals->count++;
+	/* After a late wake-up, the next period is not squeezed into what is left of it. */
+	while (intervals->due_ns < now_ns + intervals->period_ns / 2)
+		intervals->due_ns += intervals->period_ns;
+	return peer_times_other_direction(bench) ? peer_tell_interval(&bench->peer, &sent) : 0;
+}
+
+static int release(struct intervals *intervals, struct bench *bench, const struct peer_news *news)
+{
+	struct rate *total = &intervals->interval.total;
+
+	if (!intervals->held)
+		return 0;
+	intervals->held = false;
+	if (peer_times_other_direction(bench) && bench->peer.native) {
+		/* A two-way row of one direction would be a wrong one. */
+		if (!news->intervals)
+			return 0;
+		total->per_s += news->last_interval.per_s;
+	}
+	if (!bench->config.output.no_peak)
+		total->peak_per_s = total->per_s;
+	return report_interval(&bench->report, &intervals->interval);
+}
+
+int intervals_attend(struct intervals *intervals, struct bench *bench, const struct peer_news *news,
+		     bool ending)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (intervals->due_ns != NO_DEADLINE) {
+		/* A last period counts if it is long enough to mean something. */
+		bool tail = ending && bench->config.workload.end != END_NEVER &&
+			    now_ns - intervals->last_ns >= intervals->period_ns / 2;
+
+		if ((tail || now_ns >= intervals->due_ns) &&
+		    (release(intervals, bench, news) || sample(intervals, bench)))
+			return -1;
+	}
+	if (ending)
+		intervals->due_ns = NO_DEADLINE;
+	if (bench->peer.native && peer_times_other_direction(bench) &&
+	    news->intervals < intervals->count && !news->sent_all)
+		return 0;
+	return release(intervals, bench, news);
+}

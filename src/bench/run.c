@@ -1,0 +1,187 @@
+#include "bench/run.h"
+
+#include "base/failure.h"
+#include "base/units.h"
+#include "bench/diagnosis.h"
+#include "bench/figures.h"
+#include "bench/watcher.h"
+#include "traffic/arrival.h"
+
+#include <inttypes.h>
+
+bool run_has_rows(const struct bench *bench)
+{
+	const struct config *config = &bench->config;
+
+	return !config->workload.latency || config_sends(config);
+}
+
+static double software_rate_per_s(const struct bench *bench, const struct worker *worker,
+				  uint32_t size_bytes)
+{
+	const struct pacing_config *pacing = &bench->config.pacing;
+	double share = (double)worker->plan.connection_count / bench->config.workload.qps;
+
+	if (pacing->kind == PACING_NONE || worker->endpoint->paced_by_hardware)
+		return 0;
+	return share * (pacing->messages_per_s + pacing->bytes_per_s / size_bytes);
+}
+
+static int prepare_lanes(struct bench *bench, uint32_t index, uint32_t size_bytes,
+			 struct gate *gate)
+{
+	const struct workload *workload = &bench->config.workload;
+	struct crew *crew = &bench->crew;
+	struct lane_job job = {
+		.size_bytes = size_bytes,
+		.count = workload->end == END_BY_COUNT ? workload->iterations : ENDLESS,
+		.window = WHOLE_RUN,
+		.ticks_per_ns = clock_ticks_per_ns(),
+		.burst = bench->config.pacing.burst,
+		.gate = gate,
+		.notice_fd = crew->notice_fd,
+	};
+
+	if (workload->end == END_BY_TIME)
+		job.window = (struct window){
+			(uint64_t)((double)workload->margin_ns * job.ticks_per_ns),
+			(uint64_t)((double)(workload->duration_ns - workload->margin_ns) *
+				   job.ticks_per_ns),
+		};
+	for (uint32_t i = 0; i < crew->count; i++) {
+		struct worker *worker = &crew->workers[i];
+
+		job.paced_per_s = software_rate_per_s(bench, worker, size_bytes);
+		if (i >= crew->measuring) {
+			job.size_bytes = workload->load_size_bytes;
+			job.count = ENDLESS;
+			job.paced_per_s = 0;
+		}
+		if (lane_prepare(&worker->lane, &job, index == 0))
+			return diagnose_fault(bench, worker, STATUS_TRAFFIC);
+		gate->expected += lane_has_work(&worker->lane);
+	}
+	return 0;
+}
+
+static bool arrival_is_silent(const struct bench *bench)
+{
+	const struct workload *workload = &bench->config.workload;
+
+	return bench->peer.native && transport_is_lossy(workload->transport) &&
+	       !workload->latency && !workload_is_two_sided(workload) && !workload->validate &&
+	       config_is_target(&bench->config);
+}
+
+/* Calls `visit` for each endpoint until one gives other than 0, and returns that. */
+static int each_target(const struct crew *crew, uint32_t size_bytes,
+		       int (*visit)(const struct endpoint *, const struct layout *, uint32_t))
+{
+	int result = 0;
+
+	for (uint32_t i = 0; !result && i < crew->measuring; i++)
+		result = visit(&crew->endpoints[i], &crew->workers[i].layout, size_bytes);
+	return result;
+}
+
+static int look_for_arrival(struct bench *bench, uint32_t size_bytes, struct measurement *ours)
+{
+	uint64_t give_up_ns = monotonic_ns() + DRAIN_NS;
+	int seen;
+
+	if (bench->config.memory.null_mr) {
+		ours->total_received = ARRIVAL_UNKNOWN;
+		return 0;
+	}
+	while (!(seen = each_target(&bench->crew, size_bytes, arrival_seen)) &&
+	       monotonic_ns() < give_up_ns)
+		if (wait_for(NULL, 0, monotonic_ns() + NS_PER_MS))
+			return -1;
+	ours->total_received = seen > 0;
+	return seen < 0 ? -1 : 0;
+}
+
+static int check_delivery(struct bench *bench, const struct run *run)
+{
+	const struct flow *flows[] = { &run->outbound, &run->inbound };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(flows); i++) {
+		const struct delivery *delivery = &flows[i]->delivery;
+
+		if (!flows[i]->delivery_known || !delivery->sent || delivery->arrived)
+			continue;
+		fail(STATUS_TRAFFIC,
+		     "nothing arrived: all %" PRIu64 " messages of %u bytes %s the peer were lost",
+		     delivery->sent, run->size_bytes, flows[i] == &run->outbound ? "to" : "from");
+		diagnose_path(bench, &bench->crew.workers[0], 0);
+		return -1;
+	}
+	return 0;
+}
+
+static bool shows_row(const struct bench *bench, const struct outcome *outcome, bool last)
+{
+	const struct workload *workload = &bench->config.workload;
+
+	if (workload->end == END_NEVER || !run_has_rows(bench))
+		return false;
+	if (config_sends(&bench->config) || workload_is_two_sided(workload))
+		return true;
+	/* Stock's passive server shows only the last size of a sweep. */
+	return outcome->has_theirs && (last || !workload->sweep);
+}
+
+static int run_traffic(struct bench *bench, struct outcome *outcome)
+{
+	bool marks = arrival_is_silent(bench);
+	struct gate gate = { 0 };
+
+	if (prepare_lanes(bench, outcome->index, outcome->size_bytes, &gate) ||
+	    (marks && !bench->config.memory.null_mr &&
+	     each_target(&bench->crew, outcome->size_bytes, arrival_mark)) ||
+	    counters_read(&bench->counters, &outcome->ours.counters) ||
+	    peer_begin_run(&bench->peer, outcome->index))
+		return -1;
+
+	int result = watch_traffic(bench, outcome);
+
+	measure_crew(&bench->crew, outcome);
+	if (counters_read(&bench->counters, &outcome->ours.counters) || result)
+		return -1;
+	return marks ? look_for_arrival(bench, outcome->size_bytes, &outcome->ours) : 0;
+}
+
+static int end_run(struct bench *bench, struct outcome *outcome, bool last)
+{
+	if (outcome->peer_goes_on)
+		return 0;
+
+	int given = peer_end_run(&bench->peer, outcome->index, &outcome->ours, &outcome->theirs,
+				 &outcome->size_bytes);
+
+	outcome->has_theirs = given > 0;
+	/* Before the row, which may take long to print, and would pass for a finished run. */
+	return given < 0 || (last && peer_finish(&bench->peer)) ? -1 : 0;
+}
+
+int run_once(struct bench *bench, uint32_t index)
+{
+	const struct workload *workload = &bench->config.workload;
+	bool last = index + 1 == workload->size_count * workload->repeats;
+	struct outcome outcome = { .index = index,
+				   .size_bytes = workload->sizes[index / workload->repeats] };
+	struct figures figures;
+	int result = run_traffic(bench, &outcome) || end_run(bench, &outcome, last);
+	struct run *run = &figures.run;
+
+	if (figures_open(&figures, bench, &outcome))
+		result = -1;
+	run->repeat = index % workload->repeats;
+	run->finished = !result && !check_delivery(bench, run);
+	run->has_row = run->finished && shows_row(bench, &outcome, last);
+	if (lane_has_work(&bench->crew.workers[0].lane) || outcome.has_theirs || !run->finished)
+		result = report_run(&bench->report, run);
+	bench->crew.seen_bytes_per_s = run->total.per_s * run->size_bytes;
+	figures_close(&figures);
+	return result || !run->finished ? -1 : 0;
+}

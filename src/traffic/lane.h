@@ -1,0 +1,106 @@
+#pragma once
+
+#include "stats/histogram.h"
+#include "traffic/receiver.h"
+#include "traffic/sender.h"
+
+/*
+ * One thread's traffic over one endpoint. Other threads touch a running lane only through
+ * lane_stop() and the fields marked as published.
+ */
+
+enum stop {
+	STOP_NONE,
+	STOP_SENDING, /* finish what is in flight, and go on receiving */
+	STOP_ALL,
+};
+
+/* Lets the lanes of a run start at one time. Zero it for each run. */
+struct gate {
+	UNSHARED uint32_t expected, arrived;
+	uint64_t start_ticks;
+};
+
+struct lane_job {
+	uint32_t size_bytes;
+	uint64_t count; /* on each connection, or ENDLESS */
+	struct window window;
+	double ticks_per_ns;
+	double paced_per_s; /* this lane's share of a software rate limit, or 0 */
+	uint32_t burst;
+	struct gate *gate;
+	int notice_fd; /* an eventfd, written when the sending is over */
+};
+
+struct latency_record {
+	struct histogram *in_window, *in_margins;
+	uint64_t *samples; /* or NULL */
+	uint64_t sample_count, sample_room;
+	uint64_t lost_pings;
+};
+
+struct lane {
+	UNSHARED enum stop stop;
+
+	/* Published: these, and each meter's count of messages. */
+	UNSHARED uint64_t started_ns; /* 0 until the timed part begins */
+	bool sent_all;
+
+	const struct endpoint *endpoint;
+	const struct layout *layout;
+	bool stock_peer;
+	bool initiates; /* a latency test's exchanges */
+	struct lane_job job;
+	struct fault fault;
+	struct sender sender;
+	struct receiver receiver;
+	struct credits credits;
+	struct checker checker;
+	struct latency_record latency;
+	uint32_t probes_sent;
+};
+
+struct lane_plan {
+	const struct endpoint *endpoint;
+	const struct layout *layout;
+	bool stock_peer;
+	bool initiates;
+	uint64_t kept_samples;
+};
+
+/* These return -1 with `fault` set. Open a lane before the peer may send. */
+int lane_open(struct lane *lane, const struct lane_plan *plan);
+
+/* Before the peer may begin the run. */
+int lane_prepare(struct lane *lane, const struct lane_job *job, bool first_run);
+
+int lane_run(struct lane *lane);
+void lane_close(struct lane *lane);
+
+/* Whether lane_run() has anything to do, which the target of plain RDMA has not. */
+bool lane_has_work(const struct lane *lane);
+
+bool lane_receives(const struct lane *lane);
+
+/* A lane asleep on its completion channel sees this only after a signal. */
+static inline void lane_stop(struct lane *lane, enum stop stop)
+{
+	if (stop > SAMPLE(lane->stop))
+		PUBLISH(lane->stop, stop);
+}
+
+/* For the loops. */
+
+/* From here on, the meters count the timed part. */
+static inline void lane_announce_start(struct lane *lane)
+{
+	__atomic_store_n(&lane->started_ns, monotonic_ns(), __ATOMIC_RELEASE);
+}
+
+/* Waits for the run's other lanes, and returns the time at which all start. */
+uint64_t lane_pass_gate(struct lane *lane);
+
+void lane_finish_sending(struct lane *lane);
+int stream_run(struct lane *lane);
+int ping_pong_prepare(struct lane *lane, bool before_connecting);
+int ping_pong_run(struct lane *lane);

@@ -1,0 +1,148 @@
+#pragma once
+
+#include "stats/clock.h"
+#include "traffic/completions.h"
+#include "traffic/credits.h"
+#include "traffic/meter.h"
+#include "traffic/pacer.h"
+
+#include <sys/param.h>
+
+#define ENDLESS UINT64_MAX
+
+/*
+ * Keeps the send queues full. Only a queue that has just completed something is looked at, so the
+ * cost of a message does not depend on the number of QPs. `general` adds pacing, credits and
+ * validation, and is a constant in each caller.
+ */
+struct sender {
+	struct poster poster;
+	struct completions completions;
+	struct send_queue *queues;
+	uint32_t queue_count;
+	uint32_t depth;
+	struct send_queue *first_ready, **end_of_ready;
+	uint64_t posted, completed, target;
+	bool waited;
+	uint64_t batches, batches_waited_for;
+	struct meter meter;
+
+	struct credits *credits;
+	struct pacer pacer;
+	uint64_t budget; /* messages that the pacer has released */
+	bool signals_bursts;
+};
+
+int sender_open(struct sender *sender, const struct endpoint *endpoint, struct checker *checker,
+		struct credits *credits, struct fault *fault);
+void sender_close(struct sender *sender);
+
+void sender_prepare(struct sender *sender, uint32_t size_bytes, struct cycle cycle);
+
+/* Sets every queue to send `count` messages from now. */
+void sender_load(struct sender *sender, uint64_t count);
+
+/* Cuts each queue's target to what is posted, and a last signalled message where one is owed. */
+void sender_wind_down(struct sender *sender);
+
+int sender_refill_general(struct sender *sender);
+int sender_check_returned(struct sender *sender, struct send_queue *queue);
+void sender_snapshot(struct sender *sender, bool at_open);
+
+ALWAYS_INLINE void sender_make_ready(struct sender *sender, struct send_queue *queue)
+{
+	if (queue->ready)
+		return;
+	queue->ready = true;
+	queue->next_ready = NULL;
+	*sender->end_of_ready = queue;
+	sender->end_of_ready = &queue->next_ready;
+}
+
+ALWAYS_INLINE int sender_post(struct sender *sender, struct send_queue *queue, uint32_t count,
+			      bool signal_last)
+{
+	struct poster *poster = &sender->poster;
+
+	signal_last |= queue->posted + count == queue->target;
+	if (UNLIKELY(poster->list_length > 1) && !signal_last) {
+		uint32_t whole = count - count % poster->list_length;
+
+		/* Hold back a short list only if a completion will come to fill it up. */
+		if (whole >= queue->until_signal ||
+		    queue->posted - queue->completed > send_queue_unsignalled(queue))
+			count = whole;
+	}
+	if (!count)
+		return 0;
+	queue->posted += count;
+	sender->posted += count;
+	return UNLIKELY(signal_last) ? poster_post_and_signal(poster, queue, count)
+				     : poster->post(poster, queue, count);
+}
+
+ALWAYS_INLINE int sender_refill(struct sender *sender, const bool general)
+{
+	if (general)
+		return sender_refill_general(sender);
+	for (struct send_queue *queue = sender->first_ready; queue; queue = queue->next_ready) {
+		uint64_t limit = MIN(queue->completed + sender->depth, queue->target);
+
+		queue->ready = false;
+		if (sender_post(sender, queue, (uint32_t)(limit - queue->posted), false))
+			return -1;
+	}
+	sender->first_ready = NULL;
+	sender->end_of_ready = &sender->first_ready;
+	return 0;
+}
+
+/* Takes a batch of completions. Returns how many, or -1. */
+ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
+{
+	int count = completions_poll(&sender->completions);
+
+	if (count <= 0) {
+		sender->waited = true;
+		return count;
+	}
+
+	const struct ibv_wc *entry = sender->completions.entries, *end = entry + count;
+	enum meter_phase phase = sender->meter.phase;
+	uint64_t now = clock_ticks(), completed = sender->completed;
+
+	if (meter_opens(&sender->meter, now))
+		sender_snapshot(sender, true);
+	while (entry < end) {
+		uint64_t id = entry->wr_id, messages = 0;
+
+		do {
+			if (UNLIKELY(entry->status))
+				return fault_in_completion(sender->poster.fault, FAULT_SEND, entry);
+			messages += request_number(id);
+		} while (++entry < end && entry->wr_id == id);
+		if (general && request_number(id) & CONTROL_REQUEST) {
+			credits_note_sent(sender->credits, id);
+			continue;
+		}
+
+		struct send_queue *queue = &sender->queues[request_connection(id)];
+
+		queue->completed += messages;
+		queue->last_ticks = now;
+		completed += messages;
+		if (general && sender_check_returned(sender, queue))
+			return -1;
+		sender_make_ready(sender, queue);
+	}
+	if (general && completed == sender->completed)
+		return count;
+	sender->completed = completed;
+	sender->batches++;
+	sender->batches_waited_for += sender->waited;
+	sender->waited = false;
+	meter_note(&sender->meter, now, sender->posted, completed);
+	if (UNLIKELY(sender->meter.phase != phase) && sender->meter.phase == METER_AFTER)
+		sender_snapshot(sender, false);
+	return count;
+}

@@ -1,0 +1,179 @@
+/* The loop of every bandwidth test: the sender, the receiver, or both. */
+#include "traffic/lane.h"
+
+#include "base/units.h"
+
+/* A mailbox wakes no one, so a lane that waits for events looks at it this often. */
+#define MAILBOX_PERIOD_NS (50 * NS_PER_US)
+#define MAX_ARREARS_NS (100 * NS_PER_MS)
+
+static void note_arrivals(struct lane *lane, int count, bool drained)
+{
+	struct receiver *receiver = &lane->receiver;
+	struct meter *meter = &receiver->meter;
+	uint64_t now = clock_ticks();
+
+	/* A stock sender's timer starts with its first message, however late that is. */
+	if (UNLIKELY(!lane->started_ns)) {
+		lane_announce_start(lane);
+		if (lane->job.count == ENDLESS)
+			meter_start(meter, now, lane->job.window);
+	}
+	receiver->received += (uint64_t)count;
+	meter_note(meter, now, receiver->received, receiver->received);
+	/* What lay waiting when we first looked took an unknown time to come. */
+	if (UNLIKELY(!meter->opened.messages) && drained && lane->job.count != ENDLESS)
+		meter->opened = meter->last;
+}
+
+ALWAYS_INLINE int receive(struct lane *lane)
+{
+	struct receiver *receiver = &lane->receiver;
+	int count = completions_poll(&receiver->completions);
+
+	if (count <= 0)
+		return count;
+	note_arrivals(lane, count, count < receiver->completions.batch);
+	return receiver_take(receiver, count) ? -1 : count;
+}
+
+static int exchange_credits(struct lane *lane)
+{
+	int checked = credits_exchange(&lane->credits, lane->sender.queues);
+
+	if (checked > 0 && !lane->receiver.queues)
+		note_arrivals(lane, checked, true);
+	return checked;
+}
+
+static int sleep_until_needed(struct lane *lane)
+{
+	const struct sender *sender = &lane->sender;
+	uint64_t timeout_ns = lane->credits.kind ? MAILBOX_PERIOD_NS : NO_DEADLINE;
+	uint64_t unreleased = sender->target - sender->posted - sender->budget;
+
+	if (sender->pacer.ticks_per_message > 0 && sender->first_ready && unreleased) {
+		uint64_t due = pacer_next_release(&sender->pacer, unreleased), now = clock_ticks();
+		double wait_ns = due > now ? (double)(due - now) / lane->job.ticks_per_ns : 0;
+
+		timeout_ns = MIN(timeout_ns, (uint64_t)wait_ns);
+	}
+	return completions_sleep(lane->endpoint, timeout_ns, &lane->fault);
+}
+
+/* Runs until the sender has met its target and `awaited` messages have come, or until stopped. */
+ALWAYS_INLINE int flow(struct lane *lane, uint64_t awaited, bool timed, const bool receives,
+		       const bool general)
+{
+	struct sender *sender = &lane->sender;
+	enum stop obeyed = STOP_NONE;
+	bool sending = true;
+
+	for (;;) {
+		enum stop stop = SAMPLE(lane->stop);
+		int sent = 0, received = 0, checked = 0;
+
+		if (UNLIKELY(stop != obeyed)) {
+			if (stop == STOP_ALL)
+				return 0;
+			sender_wind_down(sender);
+			obeyed = stop;
+		}
+		if ((sending || general) &&
+		    (sender_refill(sender, general) || (sent = sender_reap(sender, general)) < 0))
+			return -1;
+		if (receives && (received = receive(lane)) < 0)
+			return -1;
+		if (general && lane->credits.kind && (checked = exchange_credits(lane)) < 0)
+			return -1;
+		if (UNLIKELY(sender->completed == sender->target) &&
+		    (!general || credits_settled(&lane->credits, sender->queues))) {
+			if (sending && timed)
+				lane_finish_sending(lane);
+			sending = false;
+			if (lane->receiver.received >= awaited)
+				return 0;
+		}
+		if (UNLIKELY(!(sent | received | checked)) && lane->endpoint->channel &&
+		    sleep_until_needed(lane))
+			return -1;
+	}
+}
+
+static int flow_specialised(struct lane *lane, uint64_t awaited, bool timed)
+{
+	bool receives = lane->receiver.queues != NULL;
+
+	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0)
+		return flow(lane, awaited, timed, receives, true);
+	return receives ? flow(lane, awaited, timed, true, false)
+			: flow(lane, awaited, timed, false, false);
+}
+
+static void start_pacing(struct sender *sender, const struct lane_job *job, uint64_t now)
+{
+	double ticks_per_s = job->ticks_per_ns * (double)NS_PER_S;
+
+	sender->pacer = (struct pacer){ .burst = MAX(job->burst, 1) };
+	if (!(job->paced_per_s > 0))
+		return;
+	sender->pacer.ticks_per_message = ticks_per_s / job->paced_per_s;
+	sender->pacer.max_arrears = MAX_ARREARS_NS * job->ticks_per_ns;
+	/* At a low rate, the moderation alone would leave completions too far apart to time. */
+	sender->signals_bursts =
+		sender->poster.moderation * sender->queue_count / job->paced_per_s > 1e-3;
+	pacer_start(&sender->pacer, now);
+}
+
+static uint64_t messages_awaited(const struct lane *lane)
+{
+	if (!lane_receives(lane))
+		return 0;
+	/* The peer needs our notices until it says that it has sent all. */
+	if (lane->job.count == ENDLESS || lane->credits.kind == CREDITS_FOR_WRITES)
+		return ENDLESS;
+	return lane->job.count * lane->endpoint->plan.target_count;
+}
+
+/* What reached the CQ before the stop counts as delivered, however late this thread ran. */
+static int take_last_arrivals(struct lane *lane)
+{
+	uint64_t limit = lane->receiver.received +
+			 (uint64_t)lane->receiver.receives_each * lane->endpoint->plan.target_count;
+	int count = 1;
+
+	while (count > 0 && lane->receiver.received < limit)
+		count = receive(lane);
+	return count < 0 ? -1 : 0;
+}
+
+int stream_run(struct lane *lane)
+{
+	const struct workload *workload = lane->endpoint->plan.workload;
+	struct sender *sender = &lane->sender;
+
+	credits_start(&lane->credits);
+	sender->pacer.ticks_per_message = 0;
+	if (workload->warm_up && !workload_is_two_sided(workload) && !workload->validate) {
+		sender_load(sender, sender->depth);
+		if (flow_specialised(lane, 0, false))
+			return -1;
+	}
+	sender_load(sender, lane->job.count);
+	meter_start(&sender->meter, clock_ticks(), lane->job.window);
+	if (sender->queue_count || !lane->stock_peer)
+		lane_announce_start(lane);
+
+	uint64_t start_ticks = lane_pass_gate(lane);
+
+	meter_start(&sender->meter, start_ticks, lane->job.window);
+	meter_start(&lane->receiver.meter, start_ticks, lane->job.window);
+	start_pacing(sender, &lane->job, start_ticks);
+
+	int result = flow_specialised(lane, messages_awaited(lane), true);
+
+	if (!result && lane->receiver.queues && SAMPLE(lane->stop) == STOP_ALL)
+		result = take_last_arrivals(lane);
+	lane_finish_sending(lane);
+	return result;
+}
