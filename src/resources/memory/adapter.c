@@ -55,43 +55,67 @@ static int adapter_allocate(struct adapter *adapter, struct ibv_context *context
 		    bytes, name, attr.max_dm_size, strerror(error));
 }
 
-/* Copies `from` in, or else out to `to`. */
-static int adapter_copy(const struct adapter *adapter, uint64_t address, const uint8_t *from,
-			uint8_t *to, size_t bytes)
-{
+/* The whole words around the first part of a range. */
+struct chunk {
 	uint32_t words[CHUNK_WORDS];
-	int error = 0;
+	uint64_t start;
+	size_t span_bytes;
+	uint8_t *part;
+	size_t part_bytes;
+};
 
-	for (size_t done = 0; done < bytes && !error;) {
-		size_t lead = (address + done) % WORD_BYTES;
-		size_t part = MIN(bytes - done, sizeof(words) - lead);
-		size_t span = round_up(lead + part, WORD_BYTES);
-		uint64_t start = address + done - lead;
+static void chunk_place(struct chunk *chunk, uint64_t address, size_t bytes)
+{
+	size_t lead = address % WORD_BYTES;
 
-		if (to || span != part)
-			error = ibv_memcpy_from_dm(words, adapter->memory, start, span);
-		if (!error && to) {
-			memcpy(to + done, (uint8_t *)words + lead, part);
-		} else if (!error) {
-			memcpy((uint8_t *)words + lead, from + done, part);
-			error = ibv_memcpy_to_dm(adapter->memory, start, words, span);
-		}
-		done += part;
-	}
+	chunk->start = address - lead;
+	chunk->part = (uint8_t *)chunk->words + lead;
+	chunk->part_bytes = MIN(bytes, sizeof(chunk->words) - lead);
+	chunk->span_bytes = round_up(lead + chunk->part_bytes, WORD_BYTES);
+}
+
+static int check_copy(int error)
+{
 	if (error)
 		return fail(STATUS_SETUP, "cannot copy the adapter's memory: %s", strerror(error));
 	return 0;
 }
 
+static int chunk_fetch(struct chunk *chunk, const struct adapter *adapter)
+{
+	return check_copy(
+		ibv_memcpy_from_dm(chunk->words, adapter->memory, chunk->start, chunk->span_bytes));
+}
+
 static int adapter_write(const struct region *region, uint64_t address, const void *from,
 			 size_t bytes)
 {
-	return adapter_copy(region->state, address, from, NULL, bytes);
+	const struct adapter *adapter = region->state;
+	struct chunk chunk;
+
+	for (size_t done = 0; done < bytes; done += chunk.part_bytes) {
+		chunk_place(&chunk, address + done, bytes - done);
+		if (chunk.span_bytes != chunk.part_bytes && chunk_fetch(&chunk, adapter))
+			return -1;
+		memcpy(chunk.part, (const uint8_t *)from + done, chunk.part_bytes);
+		if (check_copy(ibv_memcpy_to_dm(adapter->memory, chunk.start, chunk.words,
+						chunk.span_bytes)))
+			return -1;
+	}
+	return 0;
 }
 
 static int adapter_read(const struct region *region, uint64_t address, void *to, size_t bytes)
 {
-	return adapter_copy(region->state, address, NULL, to, bytes);
+	struct chunk chunk;
+
+	for (size_t done = 0; done < bytes; done += chunk.part_bytes) {
+		chunk_place(&chunk, address + done, bytes - done);
+		if (chunk_fetch(&chunk, region->state))
+			return -1;
+		memcpy((uint8_t *)to + done, chunk.part, chunk.part_bytes);
+	}
+	return 0;
 }
 
 static int adapter_clear(const struct region *region)
