@@ -90,9 +90,7 @@ static void put_device(const struct banner *banner)
 {
 	const struct workload *workload = &banner->config->workload;
 	const struct queue_facts *queues = &banner->setting->queues;
-	const char *transport = workload->transport == TRANSPORT_RAW
-					? "RawEth"
-					: transport_name(workload->transport);
+	const char *transport = transport_name(workload->transport);
 
 	put_text(banner, " Dual-port       ", "Dual_port", on_off(workload->dual_port), "\t\t");
 	put_text(banner, "Device         ", "Device", banner->setting->local.device, "\n");
