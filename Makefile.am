@@ -36,6 +36,7 @@ include src/traffic/files.am
 include src/report/files.am
 include src/bench/files.am
 include src/programs/files.am
+include src/tools/files.am
 include src/sim/files.am
 include man/files.am
 include scripts/files.am
