@@ -47,7 +47,6 @@ static void wire_hello(struct wire *wire, struct hello *hello)
 {
 	wire_text(wire, hello->offer, sizeof(hello->offer));
 	wire_terms(wire, &hello->terms);
-	wire_bool(wire, &hello->rdma_cm_qps);
 	wire_bool(wire, &hello->wants_counters);
 	wire_facts(wire, &hello->facts);
 	wire_u32_within(wire, &hello->device_count, 1, ARRAY_LENGTH(hello->gids));
@@ -123,6 +122,8 @@ static void wire_counters(struct wire *wire, struct counter_changes *counters)
 static void wire_measurement(struct wire *wire, struct measurement *measurement)
 {
 	wire_rate(wire, &measurement->sent);
+	for (size_t i = 0; i < ARRAY_LENGTH(measurement->ports); i++)
+		wire_rate(wire, &measurement->ports[i]);
 	wire_track(wire, &measurement->track);
 	wire_u64(wire, &measurement->total_sent);
 	wire_u64(wire, &measurement->total_received);

@@ -40,7 +40,6 @@ struct frame {
 struct hello {
 	char offer[OFFER_BYTES]; /* empty from the server */
 	struct terms terms;
-	bool rdma_cm_qps;
 	bool wants_counters;
 	struct host_facts facts;
 	uint32_t device_count, port_count;

@@ -1,5 +1,4 @@
 /* The native protocol's first round trip: the client's workload, and what each side has. */
-#include "base/log.h"
 #include "handshake/cm/route.h"
 #include "handshake/native/link.h"
 
@@ -9,7 +8,6 @@ static int describe_ourselves(struct hello *hello, const struct peer *peer)
 	const struct adapters *adapters = peer->adapters;
 
 	hello->terms = terms_ours(adapters, config);
-	hello->rdma_cm_qps = config->control.rdma_cm_qps;
 	hello->wants_counters =
 		config->output.json || config->output.json_lines_path || config->output.explain;
 	adapters_describe(adapters, &hello->facts);
@@ -67,23 +65,6 @@ static int settle(struct peer *peer, struct config *config, struct adapters *ada
 	return choose_gids(peer, adapters, ours, theirs);
 }
 
-/* Whether rdma_cm connects the QPs is the client's choice too, as both must do the same. */
-static int adopt_rdma_cm(struct peer *peer, struct config *config, struct adapters *adapters,
-			 bool wanted)
-{
-	const struct workload *workload = &config->workload;
-
-	if (wanted &&
-	    (!config->control.over_rdma_cm || workload->dual_port || workload->multicast ||
-	     (workload->transport != TRANSPORT_RC && workload->transport != TRANSPORT_UD)))
-		return native_fail_as_garbled(peer);
-	if (wanted != config->control.rdma_cm_qps)
-		log_note("using the client's %s",
-			 wanted ? "-R in place of -z" : "-z in place of -R");
-	config->control.rdma_cm_qps = wanted;
-	return wanted ? route_follow(&peer->channel, config, adapters) : 0;
-}
-
 static int adopt(struct peer *peer, struct config *config, struct adapters *adapters,
 		 const struct hello *theirs)
 {
@@ -94,8 +75,8 @@ static int adopt(struct peer *peer, struct config *config, struct adapters *adap
 	if (before.dual_port != config->workload.dual_port ||
 	    before.multicast != config->workload.multicast)
 		adapters_close(adapters);
-	if (adopt_rdma_cm(peer, config, adapters, theirs->rdma_cm_qps))
-		return -1;
+	if (config->control.rdma_cm_qps)
+		return route_follow(&peer->channel, config, adapters);
 	return adapters->count ? 0 : adapters_open(adapters, config);
 }
 

@@ -41,6 +41,10 @@ static struct stock_report report_of(const struct measurement *ours, uint32_t si
 		.millions_per_s = ours->sent.per_s / MILLION,
 	};
 
+	for (size_t i = 0; i < ARRAY_LENGTH(report.ports); i++) {
+		report.ports[i].average = units * ours->ports[i].per_s;
+		report.ports[i].millions_per_s = ours->ports[i].per_s / MILLION;
+	}
 	return report;
 }
 
@@ -50,6 +54,8 @@ static void take_report(struct measurement *theirs, const struct stock_report *r
 	*theirs = (struct measurement){ 0 };
 	theirs->sent.messages = report->messages;
 	theirs->sent.per_s = report->millions_per_s * MILLION;
+	for (size_t i = 0; i < ARRAY_LENGTH(report->ports); i++)
+		theirs->ports[i].per_s = report->ports[i].millions_per_s * MILLION;
 	if (report->average > 1 / MILLION / MILLION)
 		theirs->sent.peak_per_s = theirs->sent.per_s * (report->peak / report->average);
 }
