@@ -137,6 +137,7 @@ static void context_init(struct context *context, struct device *device)
 	verbs->abi_compat = __VERBS_ABI_IS_EXTENDED;
 	domain_ops_install(context);
 	memory_ops_install(context);
+	dm_ops_install(context);
 	cq_ops_install(context);
 	rq_ops_install(context);
 	qp_ops_install(context);
@@ -150,11 +151,13 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 	LOCKED;
 	struct context *context =
 		call_fails(__func__) ? NULL : object_new(OBJECT_CONTEXT, sizeof(*context));
-	int error = context ? event_queue_open(&context->async) : errno;
+	int error;
 
+	if (!context)
+		return NULL;
+	error = event_queue_open(&context->async);
 	if (error) {
-		if (context)
-			object_free(OBJECT_CONTEXT, context);
+		object_free(OBJECT_CONTEXT, context);
 		return fail_with(error);
 	}
 	context_init(context, (struct device *)device);

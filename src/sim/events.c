@@ -136,11 +136,13 @@ EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *cont
 	LOCKED;
 	struct channel *channel =
 		call_fails(__func__) ? NULL : object_new(OBJECT_CHANNEL, sizeof(*channel));
-	int error = channel ? event_queue_open(&channel->queue) : errno;
+	int error;
 
+	if (!channel)
+		return NULL;
+	error = event_queue_open(&channel->queue);
 	if (error) {
-		if (channel)
-			object_free(OBJECT_CHANNEL, channel);
+		object_free(OBJECT_CHANNEL, channel);
 		return fail_with(error);
 	}
 	channel->verbs = (struct ibv_comp_channel){ .context = context, .fd = channel->queue.fd };

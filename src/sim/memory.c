@@ -3,22 +3,7 @@
 
 #include <sys/mman.h>
 
-struct dm {
-	struct ibv_dm verbs;
-	unsigned users;
-	size_t length;
-	_Alignas(uint64_t) char bytes[];
-};
-
-struct mr {
-	struct ibv_mr verbs;
-	struct dm *dm;
-	struct iovec alias; /* our own mapping of memory that the CPU may not touch */
-	size_t locked_bytes;
-};
-
 static uint64_t locked_bytes;
-static size_t dm_bytes;
 
 bool mr_resolve(const struct node *node, uint32_t pd, const struct ibv_sge *range, unsigned access,
 		struct iovec *place)
@@ -58,9 +43,8 @@ static int access_check(struct ibv_pd *pd, unsigned access)
 	return 0;
 }
 
-/* Takes over the alias in `extras`, even on failure. */
-static struct ibv_mr *mr_create(struct ibv_pd *pd, const char *kind, const struct shared_mr *range,
-				struct mr extras)
+struct ibv_mr *mr_create(struct ibv_pd *pd, const char *kind, const struct shared_mr *range,
+			 struct mr extras)
 {
 	LOCKED;
 	int error = access_check(pd, range->access);
@@ -173,7 +157,8 @@ EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size
 	size = lseek(fd, 0, SEEK_END);
 	if (size < 0)
 		return NULL;
-	if (iova % getpagesize() != lead || offset + length > (uint64_t)size)
+	if (access & (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED) ||
+	    iova % getpagesize() != lead || offset + length > (uint64_t)size)
 		return fail_with(EINVAL);
 	extras.alias.iov_base =
 		mmap(NULL, lead + length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset - lead);
@@ -222,84 +207,8 @@ static int mr_advise(struct ibv_pd *pd, enum ibv_advise_mr_advice advice UNUSED,
 	return call_fails("ibv_advise_mr");
 }
 
-/* NULL if the range does not fit. */
-static char *dm_range(struct ibv_dm *verbs, uint64_t offset, size_t length)
-{
-	struct dm *dm = (struct dm *)verbs;
-
-	return offset <= dm->length && length <= dm->length - offset ? dm->bytes + offset : NULL;
-}
-
-/* As on ConnectX, writes go in whole aligned words. */
-static int dm_write(struct ibv_dm *dm, uint64_t offset, const void *from, size_t length)
-{
-	char *place = dm_range(dm, offset, length);
-
-	if (!place || (offset | length) % sizeof(uint32_t))
-		return place ? EINVAL : EFAULT;
-	memcpy(place, from, length);
-	return 0;
-}
-
-static int dm_read(void *to, struct ibv_dm *dm, uint64_t offset, size_t length)
-{
-	char *place = dm_range(dm, offset, length);
-
-	if (!place || offset % sizeof(uint32_t))
-		return place ? EINVAL : EFAULT;
-	memcpy(to, place, length);
-	return 0;
-}
-
-static struct ibv_dm *dm_alloc(struct ibv_context *context, struct ibv_alloc_dm_attr *attr)
-{
-	LOCKED;
-	struct dm *dm;
-
-	if (!attr->length || attr->length > DM_BYTES - dm_bytes)
-		return fail_with(attr->length ? ENOMEM : EINVAL);
-	dm = call_fails("ibv_alloc_dm") ? NULL : object_new(OBJECT_DM, sizeof(*dm) + attr->length);
-	if (!dm)
-		return NULL;
-	dm->verbs = (struct ibv_dm){ .context = context,
-				     .memcpy_to_dm = dm_write,
-				     .memcpy_from_dm = dm_read };
-	dm->length = attr->length;
-	dm_bytes += dm->length;
-	return &dm->verbs;
-}
-
-static int dm_free(struct ibv_dm *verbs)
-{
-	LOCKED;
-	struct dm *dm = (struct dm *)verbs;
-
-	if (dm->users)
-		return errno = EBUSY;
-	dm_bytes -= dm->length;
-	object_free(OBJECT_DM, dm);
-	return call_fails("ibv_free_dm");
-}
-
-static struct ibv_mr *dm_register(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
-				  size_t length, unsigned access)
-{
-	struct shared_mr range = { .access = access,
-				   .length = length,
-				   .base = dm_range(dm, offset, length) };
-
-	if (call_fails("ibv_reg_dm_mr"))
-		return NULL;
-	if (!range.base || !(access & IBV_ACCESS_ZERO_BASED))
-		return fail_with(EINVAL);
-	return mr_create(pd, "dm", &range, (struct mr){ .dm = (struct dm *)dm });
-}
-
 void memory_ops_install(struct context *context)
 {
 	context->verbs.alloc_null_mr = null_mr_alloc;
 	context->verbs.advise_mr = mr_advise;
-	context->verbs.alloc_dm = dm_alloc;
-	context->verbs.free_dm = dm_free;
-	context->verbs.reg_dm_mr = dm_register;
 }

@@ -56,6 +56,21 @@ struct xrcd {
 	unsigned users;
 };
 
+struct dm {
+	struct ibv_dm verbs;
+	unsigned users;
+	int fd;
+	char *bytes;
+	size_t length;
+};
+
+struct mr {
+	struct ibv_mr verbs;
+	struct dm *dm;
+	struct iovec alias; /* our own mapping of memory that the CPU may not touch */
+	size_t locked_bytes;
+};
+
 struct ah {
 	struct ibv_ah verbs;
 	struct ibv_ah_attr attr;

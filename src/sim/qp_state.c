@@ -140,8 +140,10 @@ static void qp_reset(struct qp *qp)
 	qp->sq.executed = qp->sq.retired = qp->sq.posted;
 	qp->sq.retries = qp->sq.rnr_retries = 0;
 	qp->sq.awaits_nak = false;
-	if (rq->index)
-		rq->polled = rq->shared->tail = rq->shared->head;
+	if (rq->index) {
+		rq->polled = rq->shared->head;
+		rq->shared->tail = rq->polled;
+	}
 }
 
 static void link_timer_start(struct device *device)

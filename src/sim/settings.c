@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,7 +66,7 @@ static bool time_read(const char *text, size_t length, uint64_t *ns)
 
 	if (!quantity_read(text, length, times, &value))
 		return false;
-	*ns = value + 0.5;
+	*ns = llround(value);
 	return true;
 }
 

@@ -1,6 +1,8 @@
 /* What the options do to a request on its way. */
 #include "sim.h"
 
+#include <math.h>
+
 /* Books time on a link that other processes may be booking too, and returns when it ends. */
 static uint64_t link_book(_Atomic uint64_t *free_ns, double bits_per_ns, uint64_t start_ns,
 			  uint64_t bytes)
@@ -11,7 +13,7 @@ static uint64_t link_book(_Atomic uint64_t *free_ns, double bits_per_ns, uint64_
 		return start_ns;
 	seen = *free_ns;
 	do
-		end_ns = MAX(seen, start_ns) + (uint64_t)(8 * bytes / bits_per_ns + 0.999);
+		end_ns = MAX(seen, start_ns) + (uint64_t)ceil(8 * bytes / bits_per_ns);
 	while (!atomic_compare_exchange_weak(free_ns, &seen, end_ns));
 	return end_ns;
 }
@@ -44,7 +46,7 @@ void wire_book(struct qp *qp, struct request *request)
 	uint64_t ordinal = ++qp->device->requests;
 	struct node *node = request_node(qp, request);
 	const struct shared_qp *target = node ? &node->qps[qpn_index(request->qpn)] : NULL;
-	bool has_target = target && target->state != IBV_QPS_RESET;
+	bool has_target = target && target->state != IBV_QPS_RESET && target->attr.port_num;
 	const struct device_settings *far = has_target ? &node->devices[target->device] : own;
 	uint64_t delay_ns = MAX(latency_ns(own, ordinal), latency_ns(far, ordinal));
 	double pace = pace_bits_per_ns(qp, request);
