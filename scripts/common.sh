@@ -1,5 +1,10 @@
 # shellcheck shell=bash
-# What scripts/quickstart and scripts/test share. Both run from the top of the source tree.
+# What the scripts that build share. They run from the top of the source tree.
+
+# Older sanitizers crash under the wide address randomisation of newer kernels. Some containers
+# do not let a process turn it off.
+fixed_layout=(setarch -R)
+setarch -R true 2>/dev/null || fixed_layout=()
 
 as_root() {
 	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -50,11 +55,11 @@ build_in() {
 	if [[ ! -f $directory/Makefile || scripts/packages.txt -nt $directory/.options ||
 		$(cat "$directory/.options" 2>/dev/null) != "$*" ]]; then
 		source=$(realpath --relative-to="$directory" "$source")
-		(cd "$directory" && "$source/configure" -q "$@") || return
+		(cd "$directory" && "${fixed_layout[@]}" "$source/configure" -q "$@") || return
 		[[ ! -f $directory/.options ]] || make -s -C "$directory" clean
 		echo "$*" >"$directory/.options"
 	fi
-	make -s -C "$directory" -j"$(nproc)" "$target" TESTS=
+	"${fixed_layout[@]}" make -s -C "$directory" -j"$(nproc)" "$target" TESTS=
 }
 
 # Prints "DEVICE PORT" for each active port.
