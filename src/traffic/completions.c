@@ -16,7 +16,7 @@ int completions_open(struct completions *completions, const struct endpoint *end
 	if (endpoint->plan.workload->latency)
 		batch = 1;
 	*completions = (struct completions){
-		.cq = set->count ? set->cqs[0] : NULL,
+		.cq = set->count == 1 ? set->cqs[0] : NULL,
 		.batch = batch ? (int)batch : DYNAMIC_POLL_BATCH,
 		.set = set,
 		.fault = fault,

@@ -7,7 +7,7 @@
 
 /* Reads a set of CQs as if it were one. */
 struct completions {
-	struct ibv_cq *cq; /* the one whose turn it is; NULL if the set is empty */
+	struct ibv_cq *cq; /* the set's only one, or NULL */
 	int batch;
 	struct ibv_wc *entries;
 	const struct cq_set *set;
@@ -25,7 +25,7 @@ int completions_poll_in_turn(struct completions *completions);
 /* Fills `entries`. Returns how many, 0 only if every CQ was empty, or -1. */
 ALWAYS_INLINE int completions_poll(struct completions *completions)
 {
-	if (UNLIKELY(completions->set->count != 1))
+	if (UNLIKELY(!completions->cq))
 		return completions_poll_in_turn(completions);
 
 	int count = ibv_poll_cq(completions->cq, completions->batch, completions->entries);

@@ -43,14 +43,17 @@ void meter_start(struct meter *meter, uint64_t now, struct window window);
 
 void meter_advance(struct meter *meter, struct mark mark, uint64_t posted);
 
-/* Call with a time read after polling, and before posting more. */
-ALWAYS_INLINE void meter_note(struct meter *meter, uint64_t now, uint64_t posted,
+/* Call with a time read after polling, and before posting more. False: the phase is the same. */
+ALWAYS_INLINE bool meter_note(struct meter *meter, uint64_t now, uint64_t posted,
 			      uint64_t completed)
 {
-	if (UNLIKELY(now >= meter->due_ticks))
+	bool due = now >= meter->due_ticks;
+
+	if (UNLIKELY(due))
 		meter_advance(meter, (struct mark){ now, completed }, posted);
 	meter->last.ticks = now;
 	PUBLISH(meter->last.messages, completed);
+	return due;
 }
 
 /* Whether a completion at `now` will be the first that the window counts. */

@@ -32,7 +32,8 @@ struct exchange {
 	uint8_t tag_sent, tag_seen;
 	uint32_t probes_before_ping;
 	uint64_t round_trip_ticks;
-	uint64_t sent, answered;
+	uint64_t sent;		     /* kept only with validation */
+	struct histogram *histogram; /* NULL in the warm-up */
 	struct pacer schedule;
 };
 
@@ -237,27 +238,36 @@ ALWAYS_INLINE int post(struct exchange *exchange, const enum answer answer, cons
 	}
 	if (general && answer == ANSWER_RECEIVE && !lane->initiates)
 		exchange->queue->sequence = lane->receiver.queues->sequence - 1;
-	exchange->sent++;
+	if (general)
+		exchange->sent++;
 	return poster->post(poster, exchange->queue, 1);
 }
 
-ALWAYS_INLINE void record(struct exchange *exchange, uint64_t begin, uint64_t end, bool timed)
+ALWAYS_INLINE void record(struct exchange *exchange, uint64_t begin, uint64_t end)
 {
 	struct latency_record *latency = &exchange->lane->latency;
 	struct meter *meter = &exchange->lane->sender.meter;
-	bool in_window = meter->phase == METER_OPEN || meter_opens(meter, end);
+	uint64_t answered = meter->last.messages + 1;
 
-	meter_note(meter, end, exchange->sent, ++exchange->answered);
-	if (!timed)
+	if (meter_opens(meter, end) && exchange->histogram)
+		exchange->histogram = latency->in_window;
+
+	struct histogram *histogram = exchange->histogram;
+
+	if (UNLIKELY(meter_note(meter, end, answered, answered)) && histogram &&
+	    meter->phase == METER_AFTER)
+		exchange->histogram = latency->in_margins;
+	if (UNLIKELY(!histogram))
 		return;
-	histogram_record(LIKELY(in_window) ? latency->in_window : latency->in_margins, end - begin);
+	histogram_record(histogram, end - begin);
 	if (UNLIKELY(latency->sample_count < latency->sample_room))
 		latency->samples[latency->sample_count++] = end - begin;
 }
 
 /* Waits out the gap or the schedule, and returns when the next request counts as sent. */
-static uint64_t pause_before_post(struct exchange *exchange, bool timed)
+static uint64_t pause_before_post(struct exchange *exchange)
 {
+	bool timed = exchange->histogram;
 	struct lane *lane = exchange->lane;
 	const struct workload *workload = lane->endpoint->plan.workload;
 	bool scheduled = workload->schedule_per_s > 0 && lane->initiates && timed;
@@ -290,7 +300,7 @@ ALWAYS_INLINE enum outcome await_answer(struct exchange *exchange, const enum an
  * A sample runs from a post to the next message from the peer. Unless something pauses in between,
  * one clock reading ends a sample and begins the next, and is recorded while that is under way.
  */
-ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count, bool timed,
+ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 				    const enum answer answer, const bool general)
 {
 	struct lane *lane = exchange->lane;
@@ -306,21 +316,21 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count, b
 			break;
 		if (pauses) {
 			if (begin)
-				record(exchange, begin, now, timed);
+				record(exchange, begin, now);
 			begin = 0;
-			now = pause_before_post(exchange, timed);
+			now = pause_before_post(exchange);
 		}
 		if (post(exchange, answer, general))
 			return -1;
 		if (begin)
-			record(exchange, begin, now, timed);
+			record(exchange, begin, now);
 		begin = now;
 		if (answer != ANSWER_COMPLETION && (outcome = await_completion(lane)))
 			break;
 		if (initiates && (outcome = await_answer(exchange, answer, general, &now))) {
 			if (!general || outcome != LOST)
 				break;
-			lane->latency.lost_pings += timed;
+			lane->latency.lost_pings += exchange->histogram != NULL;
 			begin = 0;
 			continue;
 		}
@@ -329,11 +339,11 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count, b
 		count--;
 	}
 	if (initiates && begin && outcome == ARRIVED)
-		record(exchange, begin, now, timed);
+		record(exchange, begin, now);
 	return outcome == FAILED ? -1 : 0;
 }
 
-static int exchange_specialised(struct exchange *exchange, uint64_t count, bool timed)
+static int exchange_specialised(struct exchange *exchange, uint64_t count)
 {
 	const struct endpoint_plan *plan = &exchange->lane->endpoint->plan;
 	const struct workload *workload = plan->workload;
@@ -341,12 +351,12 @@ static int exchange_specialised(struct exchange *exchange, uint64_t count, bool 
 
 	if (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate ||
 	    plan->probes || (answer == ANSWER_TAG && !exchange->tag_in))
-		return exchange_messages(exchange, count, timed, answer, true);
+		return exchange_messages(exchange, count, answer, true);
 	if (answer == ANSWER_COMPLETION)
-		return exchange_messages(exchange, count, timed, ANSWER_COMPLETION, false);
+		return exchange_messages(exchange, count, ANSWER_COMPLETION, false);
 	if (answer == ANSWER_RECEIVE)
-		return exchange_messages(exchange, count, timed, ANSWER_RECEIVE, false);
-	return exchange_messages(exchange, count, timed, ANSWER_TAG, false);
+		return exchange_messages(exchange, count, ANSWER_RECEIVE, false);
+	return exchange_messages(exchange, count, ANSWER_TAG, false);
 }
 
 static int clear_tag(struct lane *lane, uint32_t size_bytes)
@@ -405,9 +415,10 @@ int ping_pong_run(struct lane *lane)
 	if (lane->endpoint->plan.probes && !lane->initiates)
 		count = ENDLESS;
 
-	int result = exchange_specialised(&exchange, untimed, false);
+	int result = exchange_specialised(&exchange, untimed);
 
-	exchange.answered = 0;
+	exchange.histogram =
+		lane->job.window.open_after ? lane->latency.in_margins : lane->latency.in_window;
 	meter_start(&lane->sender.meter, clock_ticks(), lane->job.window);
 	lane_announce_start(lane);
 
@@ -421,8 +432,8 @@ int ping_pong_run(struct lane *lane)
 		pacer_start(&exchange.schedule, start_ticks);
 	}
 	if (!result && SAMPLE(lane->stop) != STOP_ALL)
-		result = exchange_specialised(&exchange, count, true);
-	lane->sender.posted = lane->sender.completed = exchange.answered;
+		result = exchange_specialised(&exchange, count);
+	lane->sender.posted = lane->sender.completed = lane->sender.meter.last.messages;
 	lane_finish_sending(lane);
 	return result;
 }

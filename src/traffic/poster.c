@@ -24,6 +24,11 @@ static int stage(struct poster *poster, struct send_queue *queue, struct request
 	return checker_stage(poster->checker, queue->index, queue->sequence++, request);
 }
 
+static __attribute__((cold, noinline)) int post_refused(struct poster *poster, int error)
+{
+	return fault_in_call(poster->fault, "posting a request", error);
+}
+
 /* ibv_post_send */
 
 static void address_request(struct ibv_send_wr *wr, const struct connection *connection,
@@ -94,7 +99,7 @@ static int post_chains(struct poster *poster, struct send_queue *queue, uint32_t
 		int error = ibv_post_send(queue->qp, chain->requests, &refused);
 
 		if (UNLIKELY(error))
-			return fault_in_call(poster->fault, "ibv_post_send", error);
+			return post_refused(poster, error);
 		if (length >= queue->until_signal)
 			queue->group = poster->moderation;
 		queue->until_signal = chain->until_after;
@@ -103,53 +108,31 @@ static int post_chains(struct poster *poster, struct send_queue *queue, uint32_t
 	return 0;
 }
 
-/* One request, patched for each message. */
-ALWAYS_INLINE int post_singly(struct poster *poster, struct send_queue *queue, uint32_t count,
-			      const bool has_remote_address)
+/* Readies the one request that is patched for each message. */
+static void bind_request(struct poster *poster, const struct send_queue *queue)
 {
-	struct ibv_send_wr *wr = &poster->request, *refused;
-	uint32_t until = queue->until_signal;
-	uint64_t offset = queue->offset;
+	struct request request = request_at(queue, 0, poster->opcode);
 
-	if (poster->chain.queue != queue) {
-		struct request request = request_at(queue, 0, poster->opcode);
-
-		address_request(wr, &poster->endpoint->connections[queue->index], &request,
-				queue->rkey);
-		poster->sge.lkey = queue->lkey;
-		poster->chain.queue = queue;
-	}
-	do {
-		poster->sge.addr = queue->local + offset;
-		/* An atomic's address lies at the same place in the union. */
-		if (has_remote_address)
-			wr->wr.rdma.remote_addr = queue->remote + offset;
-		offset = cycle_next(poster->cycle, offset);
-		wr->send_flags = poster->flags;
-		wr->wr_id = request_id(queue->index, queue->group);
-		if (!--until) {
-			wr->send_flags |= IBV_SEND_SIGNALED;
-			queue->group = until = poster->moderation;
-		}
-
-		int error = ibv_post_send(queue->qp, wr, &refused);
-
-		if (UNLIKELY(error))
-			return fault_in_call(poster->fault, "ibv_post_send", error);
-	} while (--count);
-	queue->offset = (uint32_t)offset;
-	queue->until_signal = until;
-	return 0;
+	address_request(&poster->request, &poster->endpoint->connections[queue->index], &request,
+			queue->rkey);
+	poster->request.wr_id = request_id(queue->index, 1);
+	poster->request.send_flags = poster->flags | IBV_SEND_SIGNALED;
+	poster->sge.addr = queue->local;
+	poster->sge.lkey = queue->lkey;
+	poster->chain.queue = queue;
 }
 
-static int post_single_sends(struct poster *poster, struct send_queue *queue, uint32_t count)
+static int post_request_again(struct poster *poster, struct send_queue *queue, uint32_t count)
 {
-	return post_singly(poster, queue, count, false);
-}
+	struct ibv_send_wr *refused;
 
-static int post_single_rdma(struct poster *poster, struct send_queue *queue, uint32_t count)
-{
-	return post_singly(poster, queue, count, true);
+	(void)count;
+	if (UNLIKELY(poster->chain.queue != queue))
+		bind_request(poster, queue);
+
+	int error = ibv_post_send(queue->qp, &poster->request, &refused);
+
+	return LIKELY(!error) ? 0 : post_refused(poster, error);
 }
 
 /* ibv_wr_* */
@@ -182,65 +165,142 @@ ALWAYS_INLINE void begin_operation(struct ibv_qp_ex *qp, enum ibv_wr_opcode opco
 	}
 }
 
-/* `general` adds lists, inline data, destinations and validation. */
-ALWAYS_INLINE int post_extended(struct poster *poster, struct send_queue *queue, uint32_t count,
-				const enum ibv_wr_opcode opcode, const bool general)
+ALWAYS_INLINE void add_request(const struct poster *poster, const struct send_queue *queue,
+			       enum ibv_wr_opcode opcode, const struct request *request)
 {
 	struct ibv_qp_ex *qp = queue->qp_ex;
-	uint32_t until = queue->until_signal;
-	uint32_t listed = 0;
-	uint64_t offset = queue->offset;
 
-	qp->wr_id = request_id(queue->index, queue->group);
-	qp->wr_flags = 0;
-	do {
-		struct request staged;
+	begin_operation(qp, opcode, queue->rkey, request);
+	if (poster->set_destination)
+		poster->set_destination(&poster->endpoint->connections[queue->index]);
+	if (poster->flags)
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): inline data is in host memory */
+		ibv_wr_set_inline_data(qp, (void *)(uintptr_t)request->local, poster->size_bytes);
+	else
+		ibv_wr_set_sge(qp, queue->lkey, request->local, poster->size_bytes);
+}
 
-		if (general) {
-			staged = request_at(queue, offset, opcode);
-			if (poster->checker && stage(poster, queue, &staged)) {
-				if (listed)
-					ibv_wr_abort(qp);
+ALWAYS_INLINE int post_one_extended(struct poster *poster, struct send_queue *queue,
+				    const enum ibv_wr_opcode opcode)
+{
+	struct request request = request_at(queue, 0, opcode);
+
+	ibv_wr_start(queue->qp_ex);
+	queue->qp_ex->wr_id = request_id(0, 1);
+	queue->qp_ex->wr_flags = IBV_SEND_SIGNALED;
+	add_request(poster, queue, opcode, &request);
+
+	int error = ibv_wr_complete(queue->qp_ex);
+
+	return LIKELY(!error) ? 0 : post_refused(poster, error);
+}
+
+/* Takes lists, inline data, destinations and validation. */
+ALWAYS_INLINE int post_any_extended(struct poster *poster, struct send_queue *queue, uint32_t count,
+				    const enum ibv_wr_opcode opcode)
+{
+	struct ibv_qp_ex *qp = queue->qp_ex;
+
+	while (count) {
+		uint32_t length = MIN(count, poster->list_length);
+
+		count -= length;
+		ibv_wr_start(qp);
+		do {
+			struct request request = request_at(queue, queue->offset, opcode);
+
+			if (UNLIKELY(poster->checker) && stage(poster, queue, &request)) {
+				ibv_wr_abort(qp);
 				return -1;
 			}
-		}
-		if (!general || !listed++)
-			ibv_wr_start(qp);
-		if (!--until)
-			qp->wr_flags = IBV_SEND_SIGNALED;
-
-		struct request request = general ? staged : request_at(queue, offset, opcode);
-
-		begin_operation(qp, opcode, queue->rkey, &request);
-		if (general && poster->endpoint->set_destination)
-			poster->endpoint->set_destination(
-				&poster->endpoint->connections[queue->index]);
-		if (general && poster->flags)
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr): inline data is in host memory
-			 */
-			ibv_wr_set_inline_data(qp, (void *)(uintptr_t)request.local,
-					       poster->size_bytes);
-		else
-			ibv_wr_set_sge(qp, queue->lkey,
-				       general ? request.local : queue->local + offset,
-				       poster->size_bytes);
-		if (!general || listed == poster->list_length || count == 1) {
-			int error = ibv_wr_complete(qp);
-
-			if (UNLIKELY(error))
-				return fault_in_call(poster->fault, "ibv_wr_complete", error);
-			listed = 0;
-		}
-		offset = cycle_next(poster->cycle, offset);
-		if (!until) {
-			queue->group = until = poster->moderation;
-			qp->wr_id = request_id(queue->index, until);
+			qp->wr_id = request_id(queue->index, queue->group);
 			qp->wr_flags = 0;
+			if (!--queue->until_signal) {
+				qp->wr_flags = IBV_SEND_SIGNALED;
+				queue->group = queue->until_signal = poster->moderation;
+			}
+			add_request(poster, queue, opcode, &request);
+			queue->offset = (uint32_t)cycle_next(poster->cycle, queue->offset);
+		} while (--length);
+
+		int error = ibv_wr_complete(qp);
+
+		if (UNLIKELY(error))
+			return post_refused(poster, error);
+	}
+	return 0;
+}
+
+/* Streams of single requests, in either API: the loops that set the message rate. */
+
+/* Posts `count` messages that differ only in their addresses. */
+ALWAYS_INLINE int post_alike(struct poster *poster, struct send_queue *queue, uint32_t count,
+			     uint32_t completes, const enum ibv_wr_opcode opcode,
+			     const bool extended)
+{
+	unsigned int signal = completes ? IBV_SEND_SIGNALED : 0;
+	struct ibv_send_wr *wr = &poster->request, *refused;
+	struct ibv_qp_ex *qp = queue->qp_ex;
+	uint64_t offset = queue->offset;
+	int error;
+
+	*(extended ? &qp->wr_id : &wr->wr_id) = request_id(queue->index, completes);
+	*(extended ? &qp->wr_flags : &wr->send_flags) = extended ? signal : poster->flags | signal;
+	do {
+		if (extended) {
+			ibv_wr_start(qp);
+
+			struct request request = request_at(queue, offset, opcode);
+
+			begin_operation(qp, opcode, queue->rkey, &request);
+			ibv_wr_set_sge(qp, queue->lkey, queue->local + offset, poster->size_bytes);
+			error = ibv_wr_complete(qp);
+		} else {
+			poster->sge.addr = queue->local + offset;
+			/* An atomic's address lies at the same place in the union. */
+			if (!IS_SEND(opcode))
+				wr->wr.rdma.remote_addr = queue->remote + offset;
+			error = ibv_post_send(queue->qp, wr, &refused);
 		}
+		if (UNLIKELY(error))
+			return post_refused(poster, error);
+		offset = cycle_next(poster->cycle, offset);
 	} while (--count);
 	queue->offset = (uint32_t)offset;
-	queue->until_signal = until;
 	return 0;
+}
+
+ALWAYS_INLINE int post_stream(struct poster *poster, struct send_queue *queue, uint32_t count,
+			      const enum ibv_wr_opcode opcode, const bool extended)
+{
+	if (!extended && poster->chain.queue != queue)
+		bind_request(poster, queue);
+	if (poster->moderation == 1)
+		return post_alike(poster, queue, count, 1, opcode, extended);
+	for (;;) {
+		uint32_t quiet = MIN(count, queue->until_signal - 1);
+
+		if (quiet && post_alike(poster, queue, quiet, 0, opcode, extended))
+			return -1;
+		if (quiet == count) {
+			queue->until_signal -= quiet;
+			return 0;
+		}
+		if (post_alike(poster, queue, 1, queue->group, opcode, extended))
+			return -1;
+		queue->group = queue->until_signal = poster->moderation;
+		count -= quiet + 1;
+	}
+}
+
+static int post_sends(struct poster *poster, struct send_queue *queue, uint32_t count)
+{
+	return post_stream(poster, queue, count, IBV_WR_SEND, false);
+}
+
+static int post_rdma(struct poster *poster, struct send_queue *queue, uint32_t count)
+{
+	return post_stream(poster, queue, count, IBV_WR_RDMA_WRITE, false);
 }
 
 #define EACH_OPERATION(X)                                                                          \
@@ -253,20 +313,39 @@ ALWAYS_INLINE int post_extended(struct poster *poster, struct send_queue *queue,
 	X(compare_swap, IBV_WR_ATOMIC_CMP_AND_SWP)
 
 #define SPECIALISE(name, opcode)                                                                   \
-	static int post_##name(struct poster *poster, struct send_queue *queue, uint32_t count)    \
+	static int stream_##name(struct poster *poster, struct send_queue *queue, uint32_t count)  \
 	{                                                                                          \
-		return post_extended(poster, queue, count, opcode, false);                         \
+		return post_stream(poster, queue, count, opcode, true);                            \
 	}                                                                                          \
-	static int post_any_##name(struct poster *poster, struct send_queue *queue,                \
-				   uint32_t count)                                                 \
+	static int any_##name(struct poster *poster, struct send_queue *queue, uint32_t count)     \
 	{                                                                                          \
-		return post_extended(poster, queue, count, opcode, true);                          \
+		return post_any_extended(poster, queue, count, opcode);                            \
+	}                                                                                          \
+	static int one_##name(struct poster *poster, struct send_queue *queue, uint32_t count)     \
+	{                                                                                          \
+		(void)count;                                                                       \
+		return post_one_extended(poster, queue, opcode);                                   \
 	}
 EACH_OPERATION(SPECIALISE)
 
-#define TABLE_ROW(name, opcode) [opcode] = { post_##name, post_any_##name },
-static int (*const extended_posts[][2])(struct poster *, struct send_queue *,
-					uint32_t) = { EACH_OPERATION(TABLE_ROW) };
+#define TABLE_ROW(name, opcode) [opcode] = { stream_##name, any_##name, one_##name },
+static const struct {
+	post_function *stream, *any, *one;
+} extended_posts[] = { EACH_OPERATION(TABLE_ROW) };
+
+static post_function *choose_post(const struct poster *poster)
+{
+	bool extended = poster->endpoint->connections[0].qp_ex;
+
+	if (poster->list_length > 1 || poster->checker)
+		return extended ? extended_posts[poster->opcode].any : post_chains;
+	if (poster->one_at_a_time)
+		return extended ? extended_posts[poster->opcode].one : post_request_again;
+	if (!extended)
+		return IS_SEND(poster->opcode) ? post_sends : post_rdma;
+	return poster->flags || poster->set_destination ? extended_posts[poster->opcode].any
+							: extended_posts[poster->opcode].stream;
+}
 
 static enum ibv_wr_opcode opcode_of(const struct workload *workload)
 {
@@ -291,6 +370,8 @@ int poster_open(struct poster *poster, const struct endpoint *endpoint, struct c
 	*poster = (struct poster){
 		.list_length = MAX(endpoint->plan.queue->post_list, 1),
 		.opcode = opcode_of(endpoint->plan.workload),
+		.one_at_a_time = endpoint->plan.workload->latency,
+		.set_destination = endpoint->set_destination,
 		.endpoint = endpoint,
 		.checker = checker,
 		.fault = fault,
@@ -321,20 +402,13 @@ void poster_prepare(struct poster *poster, uint32_t size_bytes, struct cycle cyc
 {
 	const struct endpoint *endpoint = poster->endpoint;
 	bool carries_data = poster->opcode != IBV_WR_RDMA_READ && !IS_ATOMIC(poster->opcode);
-	bool listed = poster->list_length > 1 || poster->checker;
 
 	poster->size_bytes = poster->sge.length = size_bytes;
 	poster->cycle = cycle;
 	poster->moderation = moderation;
 	poster->flags = carries_data && size_bytes <= endpoint->inline_bytes ? IBV_SEND_INLINE : 0;
 	poster->chain.queue = NULL;
-	if (endpoint->connections[0].qp_ex)
-		poster->post = extended_posts[poster->opcode]
-					     [listed || poster->flags || endpoint->set_destination];
-	else if (listed)
-		poster->post = post_chains;
-	else
-		poster->post = IS_SEND(poster->opcode) ? post_single_sends : post_single_rdma;
+	poster->post = choose_post(poster);
 }
 
 void poster_bind(const struct poster *poster, struct send_queue *queue, uint32_t index)
@@ -384,8 +458,8 @@ int poster_post_control(struct poster *poster, uint64_t id, enum ibv_wr_opcode o
 		qp->wr_id = id;
 		qp->wr_flags = IBV_SEND_SIGNALED;
 		begin_operation(qp, opcode, connection->remote.mailbox_rkey, request);
-		if (poster->endpoint->set_destination)
-			poster->endpoint->set_destination(connection);
+		if (poster->set_destination)
+			poster->set_destination(connection);
 		ibv_wr_set_sge_list(qp, sge != NULL, sge);
 		error = ibv_wr_complete(qp);
 	} else {
@@ -398,5 +472,5 @@ int poster_post_control(struct poster *poster, uint64_t id, enum ibv_wr_opcode o
 		address_request(&wr, connection, request, connection->remote.mailbox_rkey);
 		error = ibv_post_send(connection->qp, &wr, &refused);
 	}
-	return error ? fault_in_call(poster->fault, "posting a control message", error) : 0;
+	return error ? post_refused(poster, error) : 0;
 }

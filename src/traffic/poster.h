@@ -36,14 +36,21 @@ struct chain {
 	uint32_t group_before, until_before, until_after;
 };
 
+struct poster;
+
+/* `count` is at least 1. */
+typedef int post_function(struct poster *poster, struct send_queue *queue, uint32_t count);
+
 struct poster {
-	int (*post)(struct poster *poster, struct send_queue *queue, uint32_t count);
+	post_function *post;
 	struct cycle cycle;
 	uint32_t size_bytes;
 	uint32_t moderation;
 	uint32_t list_length;
 	unsigned int flags; /* IBV_SEND_INLINE or none */
 	enum ibv_wr_opcode opcode;
+	bool one_at_a_time;
+	void (*set_destination)(const struct connection *connection);
 	const struct endpoint *endpoint;
 	struct checker *checker; /* NULL without validation */
 	struct fault *fault;

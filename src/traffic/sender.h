@@ -108,7 +108,7 @@ ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
 	}
 
 	const struct ibv_wc *entry = sender->completions.entries, *end = entry + count;
-	enum meter_phase phase = sender->meter.phase;
+
 	uint64_t now = clock_ticks(), completed = sender->completed;
 
 	if (meter_opens(&sender->meter, now))
@@ -141,8 +141,8 @@ ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
 	sender->batches++;
 	sender->batches_waited_for += sender->waited;
 	sender->waited = false;
-	meter_note(&sender->meter, now, sender->posted, completed);
-	if (UNLIKELY(sender->meter.phase != phase) && sender->meter.phase == METER_AFTER)
+	if (UNLIKELY(meter_note(&sender->meter, now, sender->posted, completed)) &&
+	    sender->meter.phase == METER_AFTER && sender->meter.closed.ticks == now)
 		sender_snapshot(sender, false);
 	return count;
 }
