@@ -5,6 +5,7 @@
 #include "node.h"
 
 #include <sys/queue.h>
+#include <sys/uio.h>
 
 struct device {
 	struct ibv_device verbs;
