@@ -196,9 +196,9 @@ static int generate(const char *path, const char *program)
 	enum test test = TEST_WRITE_BW;
 	FILE *template;
 
-	while (test < TEST_ANY && strcmp(program, test_program_name(test)) != 0)
+	while (test <= TEST_ANY && strcmp(program, test_program_name(test)) != 0)
 		test++;
-	if (test == TEST_ANY)
+	if (test > TEST_ANY)
 		return fail(STATUS_USAGE, "there is no test called %s", program);
 	template = fopen(path, "r");
 	if (!template)

@@ -20,11 +20,6 @@ struct bench {
 	struct crew crew;
 };
 
-static inline bool output_wants_facts(const struct output_config *output)
-{
-	return output->json || output->json_lines_path || output->explain;
-}
-
 /* Nonzero also after --help and --version, which leave nothing more to do. */
 int bench_configure(struct bench *bench, enum test test, int argc, char **argv);
 

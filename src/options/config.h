@@ -172,6 +172,12 @@ struct output_config {
 	bool explain;
 };
 
+/* Whether anything will show the counters and the CPU load, which cost time to read. */
+static inline bool output_wants_facts(const struct output_config *output)
+{
+	return output->json || output->json_lines_path || output->explain;
+}
+
 struct latency_limit {
 	enum {
 		LIMIT_MIN,

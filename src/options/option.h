@@ -60,6 +60,11 @@ struct option_row {
 	unsigned int tests; /* where it has an effect */
 	bool strict;	    /* elsewhere it is refused, where others get a warning */
 	enum option_scope scope;
+	enum {
+		SERVED_UNLESS_WORKLOAD,
+		SERVED_ALWAYS,
+		SERVED_NEVER
+	} served;	     /* whether TEST_ANY takes it */
 	const char *follows; /* inherited from the side that gives this other option */
 	enum option_origin origin;
 	const char *help; /* with no `tests`: why it has no effect, or is refused */

@@ -78,7 +78,7 @@ static int refuse_foreign(const struct option_row *row, enum test test)
 {
 	if (!row->tests)
 		return fail(STATUS_USAGE, "--%s is not supported: %s", row->name, row->help);
-	if (test == TEST_ANY && row->tests & IB_TESTS)
+	if (test == TEST_ANY && row->scope == SCOPE_WORKLOAD)
 		return fail(STATUS_USAGE, "--%s is for each client to decide", row->name);
 	return fail(STATUS_USAGE, "--%s does not apply to %s", row->name, test_program_name(test));
 }

@@ -67,9 +67,11 @@ const struct option_row *option_find(const char *name)
 
 bool option_applies(const struct option_row *row, enum test test)
 {
-	if (test == TEST_ANY)
-		return row->tests & IB_TESTS && row->scope != SCOPE_WORKLOAD;
-	return row->tests & TEST_BIT(test);
+	if (test != TEST_ANY)
+		return row->tests & TEST_BIT(test);
+	if (row->served != SERVED_UNLESS_WORKLOAD)
+		return row->served == SERVED_ALWAYS;
+	return row->tests & IB_TESTS && row->scope != SCOPE_WORKLOAD;
 }
 
 bool option_values_match(const struct option_row *row, const char *first, const char *second)

@@ -20,10 +20,11 @@ static inline int parse_for(struct config *config, enum test test, const char *l
 {
 	static char texts[4][2048];
 	static unsigned int turn;
-	char *text = strcpy(texts[turn++ % ARRAY_LENGTH(texts)], line);
+	char *text = texts[turn++ % ARRAY_LENGTH(texts)];
 	char *words[64] = { "test" };
 	int count = 1;
 
+	snprintf(text, sizeof(texts[0]), "%s", line);
 	for (char *word = strtok(text, " "); word; word = strtok(NULL, " "))
 		words[count++] = word;
 	failure_clear();

@@ -46,6 +46,9 @@ static void server_options_give_way(UNUSED_STATE)
 	assert_true(!server.queue.events && !server.queue.srq && server.placement.threads == 1);
 	assert_true(server.output.bare == OUTPUT_TABLE && server.limits.bytes_per_s == 0);
 	assert_true(server.output.silent);
+	server = parse(TEST_ANY, "-R");
+	assert_int_equal(offer_to(&server, TEST_READ_BW, "h -z"), 0);
+	assert_true(server.control.over_rdma_cm && !server.control.rdma_cm_qps);
 	assert_null(adopt(TEST_READ_BW, "--payload_file_path f", "h --data_validation")
 			    .memory.payload_path);
 }

@@ -143,6 +143,7 @@ static void bad_input_names_its_cause(UNUSED_STATE)
 		{ TEST_WRITE_BW, "-p 0 h", "is for a server" },
 		{ TEST_WRITE_BW, "a b", "one host" },
 		{ TEST_WRITE_LAT, "--use_cuda 0", "needs --write_with_imm" },
+		{ TEST_READ_BW, "--use_cuda 0 --use_cuda_dmabuf --cuda_mem_type 3", "0 or 2" },
 		{ TEST_READ_LAT, "-q 2", "does not apply" },
 		{ TEST_ATOMIC_BW, "-s 16", "must be 8" },
 		{ TEST_ANY, "-s 16", "for each client" },

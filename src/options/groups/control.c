@@ -10,10 +10,10 @@ static const struct option_row rows[] = {
 	{ .name = "port", .key = 'p', .argument = "PORT", INTEGER(control.port, 0, 65535),
 	  .preset = "18515", .tests = IB_TESTS,
 	  .help = "Port of the control connection; with 0 a server picks a free one, and prints it" },
-	{ .name = "loopback", FLAG(control.loopback),
+	{ .name = "loopback", FLAG(control.loopback), .served = SERVED_NEVER,
 	  .tests = IB_TESTS, .strict = true, .origin = ORIGIN_OURS,
 	  .help = "Run both ends on this host" },
-	{ .name = "rdma_cm", .key = 'R', FLAG(control.rdma_cm_qps),
+	{ .name = "rdma_cm", .key = 'R', FLAG(control.rdma_cm_qps), .served = SERVED_ALWAYS,
 	  .tests = IB_TESTS, .strict = true, .scope = SCOPE_WORKLOAD,
 	  .help = "Connect everything through rdma_cm; give it to both sides" },
 	{ .name = "comm_rdma_cm", .key = 'z', FLAG(control.over_rdma_cm),
@@ -24,14 +24,14 @@ static const struct option_row rows[] = {
 	  .help = "Local address of the control connection" },
 	{ .name = "ipv6-addr", FLAG(control.ipv6), .tests = IB_TESTS, .origin = ORIGIN_NEW_STOCK,
 	  .help = "Make the control connection over IPv6" },
-	{ .name = "connectionless", FLAG(control.connectionless),
+	{ .name = "connectionless", FLAG(control.connectionless), .served = SERVED_NEVER,
 	  .tests = TEST_BIT(TEST_SEND_BW), .strict = true, .origin = ORIGIN_NEW_STOCK,
 	  .help = "Receive multicast with no control connection; for a server with --mcg and --run_infinitely" },
 	{ .name = "timeout", SECONDS(control.timeout_ns, NS_PER_MS), .preset = "10s",
 	  .tests = ALL_TESTS, .origin = ORIGIN_OURS,
 	  .help = "Give up when the peer or the path makes no progress for this long" },
 	{ .name = "connect-timeout", SECONDS(control.connect_timeout_ns, 0), .preset = "5s",
-	  .tests = IB_TESTS, .origin = ORIGIN_OURS,
+	  .tests = IB_TESTS, .served = SERVED_NEVER, .origin = ORIGIN_OURS,
 	  .help = "How long a client keeps trying a server that is not listening yet" },
 };
 /* clang-format on */
@@ -40,8 +40,6 @@ static void resolve_loopback(struct draft *draft)
 {
 	struct control_config *control = &draft->config.control;
 
-	refuse_if(draft, "loopback", draft->config.given.program == TEST_ANY,
-		  "cannot be used with a server that keeps serving");
 	refuse_if(draft, "loopback", control->host && !control->over_rdma_cm,
 		  "takes a host only with rdma_cm, as the address of this host's RDMA interface");
 	if (!control->loopback || draft->config.given.adopted)

@@ -5,6 +5,7 @@
 
 #define CUDA_DEVICE_MEMORY 0
 #define CUDA_MANAGED_MEMORY 1
+#define CUDA_REGISTERED_MEMORY 3
 #define CUDA_PLAIN_MEMORY 4
 
 /* clang-format off */
@@ -109,8 +110,10 @@ static void resolve_gpu(struct draft *draft)
 		  "needs --use_cuda_dmabuf");
 	refuse_if(draft, "use_data_direct", !cuda || !memory->dmabuf, "needs --use_cuda_dmabuf");
 	refuse_if(draft, "cuda_mem_type", !cuda, "needs --use_cuda or --use_cuda_bus_id");
-	refuse_if(draft, "cuda_mem_type", paged && (!memory->odp || memory->dmabuf),
-		  "1 and 4 need --odp, and cannot be used with --use_cuda_dmabuf");
+	refuse_if(draft, "cuda_mem_type", paged && !memory->odp, "1 and 4 need --odp");
+	refuse_if(draft, "cuda_mem_type",
+		  memory->dmabuf && (paged || memory->cuda_memory_type == CUDA_REGISTERED_MEMORY),
+		  "must be 0 or 2 with --use_cuda_dmabuf");
 	refuse_if(draft, "use_rocm_dmabuf", memory->kind != MEMORY_ROCM, "needs --use_rocm");
 	refuse_if(draft, "use_opencl", !memory->odp, "needs --odp");
 	refuse_if(draft, "opencl_platform_id", !opencl, "needs --use_opencl");
@@ -123,6 +126,8 @@ static void resolve(struct draft *draft)
 {
 	static const char polled[] =
 		"needs --write_with_imm here, as the CPU cannot poll that memory";
+	static const char copied[] =
+		"has the CPU poll by copying from the GPU, which counts as latency; --write_with_imm avoids that";
 	static const char unchecked[] = "cannot be used with --data_validation";
 	const struct workload *workload = &draft->config.workload;
 	const struct memory_config *memory = &draft->config.memory;
@@ -134,6 +139,10 @@ static void resolve(struct draft *draft)
 	refuse_if(draft, "use_cuda", polls_memory && on_gpu, polled);
 	refuse_if(draft, "use_cuda_bus_id", polls_memory && on_gpu, polled);
 	refuse_if(draft, "use_ib_dm_dmabuf", polls_memory, polled);
+	warn_if(draft, "use_rocm", polls_memory, copied);
+	warn_if(draft, "use_opencl", polls_memory, copied);
+	warn_if(draft, "cuda_mem_type",
+		polls_memory && memory->cuda_memory_type == CUDA_MANAGED_MEMORY, copied);
 	refuse_if(draft, "use-null-mr", polls_memory, polled);
 	refuse_if(draft, "use-null-mr", workload->validate, unchecked);
 	yield_if(draft, "payload_file_path", workload->validate, unchecked);
