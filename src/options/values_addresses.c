@@ -72,21 +72,33 @@ const struct value_type value_ip_text = { .parse = parse_ip_text,
 					  .expects = "an IPv4 or IPv6 address",
 					  .verbatim = true };
 
-static bool parse_gid(const struct option_row *row, const char *text, void *field)
+static bool read_gid(const char *text, struct in6_addr *gid)
 {
 	struct byte_list list = { 0 };
 
+	*gid = (struct in6_addr){ .s6_addr = { [10] = 0xff, [11] = 0xff } };
+	if (inet_pton(AF_INET, text, &gid->s6_addr[12]) == 1 || inet_pton(AF_INET6, text, gid) == 1)
+		return true;
+	if (!read_list(text, ':', take_byte, &list) || list.count != sizeof(*gid))
+		return false;
+	memcpy(gid, list.bytes, sizeof(*gid));
+	return true;
+}
+
+static bool parse_gid(const struct option_row *row, const char *text, void *field)
+{
+	struct in6_addr gid;
+
 	(void)row;
-	if (inet_pton(AF_INET6, text, list.bytes) != 1) {
-		if (!read_list(text, ':', take_byte, &list) || list.count != sizeof(list.bytes))
-			return false;
-	}
-	memcpy(field, list.bytes, sizeof(list.bytes));
-	return list.bytes[0] == 0xff;
+	if (!read_gid(text, &gid))
+		return false;
+	memcpy(field, &gid, sizeof(gid));
+	return IN6_IS_ADDR_MULTICAST(&gid) ||
+	       (IN6_IS_ADDR_V4MAPPED(&gid) && IN_MULTICAST(ntohl(gid.s6_addr32[3])));
 }
 
 const struct value_type value_gid = {
 	.parse = parse_gid,
 	.expects =
-		"a multicast GID: 16 numbers from 0 to 255 joined by colons, the first 255, or an IPv6 address such as ff01::1",
+		"a multicast address, such as ff01::1 or 239.1.2.3, or its 16 bytes as numbers joined by colons",
 };

@@ -157,6 +157,21 @@ static void bad_input_names_its_cause(UNUSED_STATE)
 		assert_refused(cases[i].test, cases[i].line, cases[i].reason);
 }
 
+static void multicast_groups_in_every_notation(UNUSED_STATE)
+{
+	static const uint8_t mapped[16] = { [10] = 255, 255, 239, 1, 2, 3 };
+	static const char *const lines[] = { "-gM 239.1.2.3", "-gM ::FFFF:239.1.2.3",
+					     "-gM 0:0:0:0:0:0:0:0:0:0:0xff:255:239:1:2:3" };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) {
+		struct config config = parse(TEST_SEND_BW, lines[i]);
+
+		assert_memory_equal(config.path.mgid, mapped, sizeof(mapped));
+	}
+	assert_int_equal(parse(TEST_SEND_BW, "-gM ff0e::7").path.mgid[15], 7);
+	assert_refused(TEST_SEND_BW, "-gM 10.1.2.3", "a multicast address");
+}
+
 static void raw_addresses_follow_the_role(UNUSED_STATE)
 {
 	struct config client = parse(TEST_RAW_BW, RAW_MACS "-P -j 10.0.0.1 -J 10.0.0.2 -k 1 -K 2");
@@ -179,6 +194,7 @@ int main(void)
 		cmocka_unit_test(other_defaults_follow_stock),
 		cmocka_unit_test(limits_and_rates_are_in_base_units),
 		cmocka_unit_test(bad_input_names_its_cause),
+		cmocka_unit_test(multicast_groups_in_every_notation),
 		cmocka_unit_test(raw_addresses_follow_the_role),
 	};
 

@@ -8,8 +8,7 @@ static int describe_ourselves(struct hello *hello, const struct peer *peer)
 	const struct adapters *adapters = peer->adapters;
 
 	hello->terms = terms_ours(adapters, config);
-	hello->wants_counters =
-		config->output.json || config->output.json_lines_path || config->output.explain;
+	hello->wants_counters = output_wants_facts(&config->output);
 	adapters_describe(adapters, &hello->facts);
 	hello->device_count = adapters->count;
 	hello->port_count = adapters->devices[0].port_count;
