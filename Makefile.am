@@ -33,6 +33,7 @@ include src/resources/memory/files.am
 include src/resources/multicast/files.am
 include src/handshake/files.am
 include src/traffic/files.am
+include src/raw/files.am
 include src/report/files.am
 include src/bench/files.am
 include src/programs/files.am

@@ -31,16 +31,11 @@ int bench_open_devices(struct bench *bench)
 	return adapters_check(&bench->adapters, config);
 }
 
-int bench_meet_peer(struct bench *bench)
+static int settle_terms(struct bench *bench)
 {
-	struct config *config = &bench->config;
+	const struct config *config = &bench->config;
 
-	if (processes_reach_peer(bench))
-		return -1;
-	if (!bench->adapters.count && adapters_open(&bench->adapters, config))
-		return -1;
-	if (peer_agree(&bench->peer, config, &bench->adapters) ||
-	    adapters_check(&bench->adapters, config) || memory_prepare(config) ||
+	if (adapters_check(&bench->adapters, config) || memory_prepare(config) ||
 	    placement_open(&bench->placement, config, &bench->adapters))
 		return -1;
 	adapters_describe(&bench->adapters, &bench->setting.local);
@@ -48,6 +43,27 @@ int bench_meet_peer(struct bench *bench)
 	bench->setting.native_peer = bench->peer.native;
 	return counters_open(&bench->counters, &bench->adapters, config,
 			     output_wants_facts(&config->output) || bench->peer.wants_counters);
+}
+
+int bench_go_alone(struct bench *bench)
+{
+	bench->alone = true;
+	return peer_do_without(&bench->peer, &bench->config, &bench->adapters)
+		       ? -1
+		       : settle_terms(bench);
+}
+
+int bench_meet_peer(struct bench *bench)
+{
+	struct config *config = &bench->config;
+
+	if (config->control.connectionless)
+		return bench_go_alone(bench);
+	if (processes_reach_peer(bench) ||
+	    (!bench->adapters.count && adapters_open(&bench->adapters, config)) ||
+	    peer_agree(&bench->peer, config, &bench->adapters))
+		return -1;
+	return settle_terms(bench);
 }
 
 static int check_memory_cap(const struct bench *bench)
@@ -100,13 +116,14 @@ static void describe_queues(struct bench *bench)
 	const struct crew *crew = &bench->crew;
 
 	endpoint_describe(&crew->endpoints[0], queues);
-	queues->qp_count = queues->qp_count / crew->endpoints[0].plan.connection_count *
-			   bench->config.workload.qps;
+
 	queues->numa_node = bench->placement.numa_node;
 }
 
 static int report_addresses(struct bench *bench, bool local)
 {
+	if (test_is_raw(bench->config.workload.test) || (bench->alone && !local))
+		return 0;
 	for (uint32_t i = 0; i < bench->crew.measuring; i++) {
 		const struct endpoint *endpoint = &bench->crew.endpoints[i];
 

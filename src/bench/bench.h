@@ -14,6 +14,7 @@ struct bench {
 	struct adapters adapters;
 	struct partner partner;
 	struct peer peer;
+	bool alone; /* there is no control channel */
 	struct placement placement;
 	struct counters counters;
 	struct setting setting;
@@ -27,6 +28,9 @@ int bench_open_devices(struct bench *bench);
 
 /* With --keep-serving, returns 0 in a process of its own for each client. */
 int bench_meet_peer(struct bench *bench);
+
+/* In place of that, for a test with no control channel. */
+int bench_go_alone(struct bench *bench);
 
 int bench_open_queues(struct bench *bench);
 int bench_connect_queues(struct bench *bench);

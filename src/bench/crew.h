@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traffic/lane.h"
+#include "raw/raw.h"
 
 #include <pthread.h>
 
@@ -10,6 +10,7 @@ struct worker {
 	struct endpoint *endpoint;
 	struct endpoint_plan plan;
 	struct layout layout;
+	struct rules rules;
 	bool stock_peer;
 	int cpu; /* -1 to leave it to the scheduler */
 

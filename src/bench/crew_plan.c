@@ -28,8 +28,6 @@ static void finish_plan(struct worker *worker, const struct crew_terms *terms)
 	worker->layout =
 		layout_plan(workload, plan->queue->rx_depth, terms->cycle_bytes, terms->line_bytes);
 	worker->stock_peer = terms->stock_peer;
-	plan->source_bytes = worker->layout.source_bytes;
-	plan->sink_bytes = worker->layout.sink_bytes;
 	plan->alignment = terms->cycle_bytes;
 	plan->probes = workload_is_ping_pong(workload) && transport_is_lossy(workload->transport) &&
 		       !terms->stock_peer;
@@ -131,6 +129,10 @@ int crew_plan(struct crew *crew, const struct config *config, struct adapters *a
 		worker->plan = i < crew->measuring ? plan_share(crew, config, adapters, i)
 						   : plan_load(crew, config, adapters);
 		finish_plan(worker, terms);
+		if (test_is_raw(workload->test) && raw_plan(&worker->layout, config))
+			return -1;
+		worker->plan.source_bytes = worker->layout.source_bytes;
+		worker->plan.sink_bytes = worker->layout.sink_bytes;
 	}
 	return 0;
 }
@@ -176,12 +178,15 @@ int worker_connect_queues(struct worker *worker)
 
 	if (!config->control.rdma_cm_qps && endpoint_connect(worker->endpoint))
 		return -1;
-	return lane_open(&worker->lane, &plan);
+	if (lane_open(&worker->lane, &plan))
+		return -1;
+	return test_is_raw(workload->test) ? raw_open(&worker->lane, &worker->rules) : 0;
 }
 
 void crew_close(struct crew *crew)
 {
 	for (uint32_t i = 0; i < crew->count; i++) {
+		rules_close(&crew->workers[i].rules);
 		lane_close(&crew->workers[i].lane);
 		endpoint_close(&crew->endpoints[i]);
 	}

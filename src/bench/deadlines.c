@@ -1,7 +1,7 @@
 #include "bench/deadlines.h"
 
 #include "base/units.h"
-#include "bench/intervals.h"
+#include "options/table.h"
 
 #include <math.h>
 
@@ -77,11 +77,22 @@ static bool watches_receiving(const struct lane *lane, bool peer_sent_all)
 
 	if (plan->workload->latency)
 		return peer_sent_all;
-	if (plan->config->control.connectionless || !lane_receives(lane))
+	if (!lane_receives(lane))
 		return false;
 	if (lane->sender.queue_count && !SAMPLE(lane->sent_all) && lane->job.count != ENDLESS)
 		return false;
 	return lane->stock_peer || peer_sent_all || transport_is_lossy(plan->workload->transport);
+}
+
+/* With no control channel, a server waits for its first message as others wait for a client. */
+static bool awaits_client(const struct bench *bench, const struct worker *worker)
+{
+	const struct config *config = &bench->config;
+	bool heard = worker->sending.count || worker->receiving.count;
+
+	if (!bench->alone || config_is_active(config) || config_has(config, "timeout"))
+		return false;
+	return !heard || config->control.connectionless;
 }
 
 struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t started_ns,
@@ -99,13 +110,17 @@ struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t s
 
 		uint64_t sent = SAMPLE(lane->sender.meter.last.messages);
 		uint64_t received = SAMPLE(lane->receiver.meter.last.messages);
-		uint64_t sending_ns = note_progress(&worker->sending, sent, now_ns);
-		uint64_t receiving_ns =
-			note_progress(&worker->receiving,
-				      worker->plan.workload->latency ? sent : received, now_ns);
+		uint64_t sending_ns = note_progress(
+			&worker->sending, worker->plan.workload->latency ? sent + received : sent,
+			now_ns);
+		uint64_t receiving_ns = note_progress(
+			&worker->receiving,
+			worker->plan.workload->latency ? sent + received : received, now_ns);
 		double allowed_s =
 			seconds_from_ns(timeout_ns) + quiet_seconds(bench, worker, started_ns);
 
+		if (awaits_client(bench, worker))
+			continue;
 		if (watches_sending(lane) && seconds_from_ns(sending_ns) > allowed_s)
 			return (struct stall){ worker,
 					       !workload_is_ping_pong(worker->plan.workload),

@@ -66,13 +66,16 @@ void diagnose_path(const struct bench *bench, const struct worker *worker, uint3
 {
 	const struct connection *connection = &worker->endpoint->connections[index];
 
-	if (!(bench->crew.seen_bytes_per_s > 0) && !has_got_through(&worker->lane))
+	if (!bench->alone && !(bench->crew.seen_bytes_per_s > 0) && !has_got_through(&worker->lane))
 		gid_explain(connection->port, &connection->remote);
 }
 
 static void hint_at_mismatch(const struct bench *bench)
 {
-	if (!bench->peer.native)
+	if (bench->alone)
+		log_hint(
+			"frames may have been lost, or the other side has stopped or has other addresses");
+	else if (!bench->peer.native)
 		log_hint(
 			"the peer is stock perftest, which must be given the same test and options");
 }
@@ -149,7 +152,8 @@ int diagnose_stall(struct bench *bench, const struct worker *worker, bool sendin
 			      : "nothing arrived from the peer"),
 	     worker->plan.device->name);
 	diagnose_path(bench, worker, 0);
-	if (!bench->peer.native && moved && workload_is_ping_pong(&bench->config.workload) &&
+	if (!bench->peer.native && !bench->alone && moved &&
+	    workload_is_ping_pong(&bench->config.workload) &&
 	    transport_is_lossy(bench->config.workload.transport))
 		log_hint("a message may have been lost, and stock perftest never sends one again");
 	else

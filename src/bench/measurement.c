@@ -110,7 +110,8 @@ static void measure_streams(const struct crew *crew, struct outcome *outcome)
 struct distribution lane_distribution(const struct lane *lane, const struct histogram *histogram,
 				      double ticks_per_ns)
 {
-	bool halved = workload_is_ping_pong(lane->endpoint->plan.workload);
+	const struct workload *workload = lane->endpoint->plan.workload;
+	bool halved = workload_is_ping_pong(workload) && workload->test != TEST_RAW_FS_RATE;
 
 	return (struct distribution){
 		.histogram = histogram,

@@ -132,8 +132,6 @@ int processes_reach_peer(struct bench *bench)
 {
 	const struct config *config = &bench->config;
 
-	if (config->control.connectionless)
-		return 0;
 	if (config->control.loopback)
 		return reach_own_host(bench);
 	if (config->control.host)

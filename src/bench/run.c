@@ -1,6 +1,7 @@
 #include "bench/run.h"
 
 #include "base/failure.h"
+#include "base/log.h"
 #include "base/units.h"
 #include "bench/diagnosis.h"
 #include "bench/figures.h"
@@ -9,10 +10,15 @@
 
 #include <inttypes.h>
 
+/* The two sides of a timed raw test start a little apart. */
+#define EARLIEST_END_SHARE 0.9
+
 bool run_has_rows(const struct bench *bench)
 {
 	const struct config *config = &bench->config;
 
+	if (config->workload.test == TEST_RAW_BURST_LAT)
+		return config_is_active(config);
 	return !config->workload.latency || config_sends(config);
 }
 
@@ -131,6 +137,35 @@ static bool shows_row(const struct bench *bench, const struct outcome *outcome, 
 	return outcome->has_theirs && (last || !workload->sweep);
 }
 
+/* Nothing tells a raw receiver what the sender sent, or that it has gone. */
+static int check_frames(const struct bench *bench, struct outcome *outcome)
+{
+	const struct workload *workload = &bench->config.workload;
+	const struct lane *lane = &bench->crew.workers[0].lane;
+	const struct meter *meter = workload->latency ? &lane->sender.meter : &lane->receiver.meter;
+	double lasted_ns = (double)(meter->last.ticks - meter->start_ticks) / outcome->ticks_per_ns;
+	uint64_t frames = lane->receiver.received;
+
+	if (!config_is_target(&bench->config) || workload->test == TEST_RAW_FS_RATE)
+		return 0;
+	if (workload->end == END_BY_TIME &&
+	    lasted_ns < EARLIEST_END_SHARE * (double)(workload->duration_ns - workload->margin_ns))
+		return fail(STATUS_TRAFFIC, "frames stopped arriving after %.2f of %g s",
+			    lasted_ns / (double)NS_PER_S, seconds_from_ns(workload->duration_ns));
+	if (workload->latency || !frames)
+		return 0;
+
+	uint32_t mean_bytes = (uint32_t)((lane->receiver.frame_bytes + frames / 2) / frames);
+
+	if (mean_bytes == outcome->size_bytes)
+		return 0;
+	log_warning("the frames that arrived have %u bytes on average, not the --size of %u",
+		    mean_bytes, outcome->size_bytes);
+	if (!config_sends(&bench->config) || bench->config.raw.forward)
+		outcome->size_bytes = mean_bytes;
+	return 0;
+}
+
 static int run_traffic(struct bench *bench, struct outcome *outcome)
 {
 	bool marks = arrival_is_silent(bench);
@@ -148,6 +183,8 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 	measure_crew(&bench->crew, outcome);
 	if (counters_read(&bench->counters, &outcome->ours.counters) || result)
 		return -1;
+	if (test_is_raw(bench->config.workload.test))
+		return check_frames(bench, outcome);
 	return marks ? look_for_arrival(bench, outcome->size_bytes, &outcome->ours) : 0;
 }
 

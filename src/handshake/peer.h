@@ -53,6 +53,9 @@ struct peer_news {
  */
 int peer_agree(struct peer *peer, struct config *config, struct adapters *adapters);
 
+/* In place of peer_agree(), for a test with no control channel. The other steps then do nothing. */
+int peer_do_without(struct peer *peer, struct config *config, struct adapters *adapters);
+
 /*
  * Sends each connection's `local` and fills its `remote`, in the order given. With -R it also
  * connects the QPs, and endpoint_connect() is left out.

@@ -35,6 +35,7 @@ int lane_open(struct lane *lane, const struct lane_plan *plan)
 	lane->layout = plan->layout;
 	lane->stock_peer = plan->stock_peer;
 	lane->initiates = plan->initiates;
+	lane->loop = workload->latency ? ping_pong_run : stream_run;
 	if ((checker && checker_open(checker, endpoint, plan->layout, fault)) ||
 	    sender_open(&lane->sender, endpoint, checker, &lane->credits, fault) ||
 	    credits_open(&lane->credits, &lane->sender.poster) ||
@@ -79,13 +80,13 @@ int lane_prepare(struct lane *lane, const struct lane_job *job, bool first_run)
 	lane->started_ns = 0;
 	lane->sent_all = !lane->sender.queue_count;
 	lane->checker.payload_bytes = job->size_bytes;
-	sender_prepare(&lane->sender, job->size_bytes, layout_cycle(lane->layout, job->size_bytes));
+	sender_prepare(&lane->sender, lane->layout, job->size_bytes);
 	sender_load(&lane->sender, 0);
 	meter_start(&lane->sender.meter, clock_ticks(), WHOLE_RUN);
 	meter_start(&lane->receiver.meter, clock_ticks(), WHOLE_RUN);
 	if (workload->validate && first_run && checker_fill_targets(&lane->checker))
 		return -1;
-	if (receiver_prepare(&lane->receiver, job->size_bytes) ||
+	if (receiver_prepare(&lane->receiver, job->size_bytes, first_run) ||
 	    credits_prepare(&lane->credits, job->ticks_per_ns))
 		return -1;
 	return workload->latency && lane_has_work(lane) ? ping_pong_prepare(lane, false) : 0;
@@ -93,14 +94,13 @@ int lane_prepare(struct lane *lane, const struct lane_job *job, bool first_run)
 
 int lane_run(struct lane *lane)
 {
-	int result =
-		lane->endpoint->plan.workload->latency ? ping_pong_run(lane) : stream_run(lane);
+	int result = lane->loop(lane);
 
 	meter_stop(&lane->receiver.meter, lane->receiver.received);
 	return result;
 }
 
-uint64_t lane_pass_gate(struct lane *lane)
+static uint64_t pass_gate(struct lane *lane)
 {
 	struct gate *gate = lane->job.gate;
 	uint64_t start_ticks;
@@ -114,6 +114,21 @@ uint64_t lane_pass_gate(struct lane *lane)
 		sched_yield();
 	/* This CPU's counter may lag the other's by a few ticks. */
 	return start_ticks ? MIN(start_ticks, clock_ticks()) : clock_ticks();
+}
+
+uint64_t lane_start(struct lane *lane)
+{
+	/* The watcher must not take the warm-up's count for the run's. */
+	PUBLISH(lane->sender.meter.last.messages, 0);
+	__atomic_store_n(&lane->started_ns, monotonic_ns(), __ATOMIC_RELEASE);
+
+	uint64_t start_ticks = pass_gate(lane);
+
+	meter_start(&lane->sender.meter, start_ticks, lane->job.window);
+	meter_start(&lane->receiver.meter, start_ticks, lane->job.window);
+	lane->latency.current =
+		lane->job.window.open_after ? lane->latency.in_margins : lane->latency.in_window;
+	return start_ticks;
 }
 
 void lane_finish_sending(struct lane *lane)

@@ -34,7 +34,8 @@ struct lane_job {
 
 struct latency_record {
 	struct histogram *in_window, *in_margins;
-	uint64_t *samples; /* or NULL */
+	struct histogram *current; /* one of those; NULL in the warm-up */
+	uint64_t *samples;	   /* or NULL */
 	uint64_t sample_count, sample_room;
 	uint64_t lost_pings;
 };
@@ -49,7 +50,9 @@ struct lane {
 	const struct endpoint *endpoint;
 	const struct layout *layout;
 	bool stock_peer;
-	bool initiates; /* a latency test's exchanges */
+	bool initiates; /* sends without waiting for the peer's first message */
+	int (*loop)(struct lane *lane);
+	void *context; /* of a loop from another module */
 	struct lane_job job;
 	struct fault fault;
 	struct sender sender;
@@ -91,14 +94,29 @@ static inline void lane_stop(struct lane *lane, enum stop stop)
 
 /* For the loops. */
 
-/* From here on, the meters count the timed part. */
-static inline void lane_announce_start(struct lane *lane)
-{
-	__atomic_store_n(&lane->started_ns, monotonic_ns(), __ATOMIC_RELEASE);
-}
+/* Waits for the run's other lanes, starts the meters, and returns the time at which all start. */
+uint64_t lane_start(struct lane *lane);
 
-/* Waits for the run's other lanes, and returns the time at which all start. */
-uint64_t lane_pass_gate(struct lane *lane);
+/* Records one latency sample, unless the lane has not started. */
+ALWAYS_INLINE void lane_record(struct lane *lane, uint64_t begin, uint64_t end)
+{
+	struct latency_record *latency = &lane->latency;
+	struct meter *meter = &lane->sender.meter;
+	uint64_t answered = meter->last.messages + 1;
+
+	if (meter_opens(meter, end))
+		latency->current = latency->in_window;
+
+	struct histogram *histogram = latency->current;
+
+	if (UNLIKELY(meter_note(meter, end, answered, answered)) && meter->phase == METER_AFTER)
+		latency->current = latency->in_margins;
+	if (UNLIKELY(!histogram))
+		return;
+	histogram_record(histogram, end - begin);
+	if (UNLIKELY(latency->sample_count < latency->sample_room))
+		latency->samples[latency->sample_count++] = end - begin;
+}
 
 void lane_finish_sending(struct lane *lane);
 int stream_run(struct lane *lane);

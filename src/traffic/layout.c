@@ -20,7 +20,8 @@ static void plan_validation(struct layout *layout, const struct workload *worklo
 		layout->slots /= 2;
 	if (workload_is_ping_pong(workload))
 		layout->slots = 1;
-	layout->receive_slots = (uint32_t)MIN(affordable, rx_depth);
+	if (workload->verb == VERB_SEND)
+		layout->receive_slots = (uint32_t)MIN(affordable, rx_depth);
 	layout->source_bytes = layout->slots * layout->slot_bytes;
 	layout->sink_bytes = workload->verb == VERB_SEND
 				     ? layout->receive_slots * layout->slot_bytes

@@ -32,8 +32,8 @@ struct exchange {
 	uint8_t tag_sent, tag_seen;
 	uint32_t probes_before_ping;
 	uint64_t round_trip_ticks;
-	uint64_t sent;		     /* kept only with validation */
-	struct histogram *histogram; /* NULL in the warm-up */
+	uint64_t sent; /* kept only with validation */
+
 	struct pacer schedule;
 };
 
@@ -243,32 +243,11 @@ ALWAYS_INLINE int post(struct exchange *exchange, const enum answer answer, cons
 	return poster->post(poster, exchange->queue, 1);
 }
 
-ALWAYS_INLINE void record(struct exchange *exchange, uint64_t begin, uint64_t end)
-{
-	struct latency_record *latency = &exchange->lane->latency;
-	struct meter *meter = &exchange->lane->sender.meter;
-	uint64_t answered = meter->last.messages + 1;
-
-	if (meter_opens(meter, end) && exchange->histogram)
-		exchange->histogram = latency->in_window;
-
-	struct histogram *histogram = exchange->histogram;
-
-	if (UNLIKELY(meter_note(meter, end, answered, answered)) && histogram &&
-	    meter->phase == METER_AFTER)
-		exchange->histogram = latency->in_margins;
-	if (UNLIKELY(!histogram))
-		return;
-	histogram_record(histogram, end - begin);
-	if (UNLIKELY(latency->sample_count < latency->sample_room))
-		latency->samples[latency->sample_count++] = end - begin;
-}
-
 /* Waits out the gap or the schedule, and returns when the next request counts as sent. */
 static uint64_t pause_before_post(struct exchange *exchange)
 {
-	bool timed = exchange->histogram;
 	struct lane *lane = exchange->lane;
+	bool timed = lane->latency.current;
 	const struct workload *workload = lane->endpoint->plan.workload;
 	bool scheduled = workload->schedule_per_s > 0 && lane->initiates && timed;
 	uint64_t now = clock_ticks(), until = now;
@@ -316,21 +295,21 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 			break;
 		if (pauses) {
 			if (begin)
-				record(exchange, begin, now);
+				lane_record(lane, begin, now);
 			begin = 0;
 			now = pause_before_post(exchange);
 		}
 		if (post(exchange, answer, general))
 			return -1;
 		if (begin)
-			record(exchange, begin, now);
+			lane_record(lane, begin, now);
 		begin = now;
 		if (answer != ANSWER_COMPLETION && (outcome = await_completion(lane)))
 			break;
 		if (initiates && (outcome = await_answer(exchange, answer, general, &now))) {
 			if (!general || outcome != LOST)
 				break;
-			lane->latency.lost_pings += exchange->histogram != NULL;
+			lane->latency.lost_pings += lane->latency.current != NULL;
 			begin = 0;
 			continue;
 		}
@@ -339,7 +318,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 		count--;
 	}
 	if (initiates && begin && outcome == ARRIVED)
-		record(exchange, begin, now);
+		lane_record(lane, begin, now);
 	return outcome == FAILED ? -1 : 0;
 }
 
@@ -373,6 +352,7 @@ int ping_pong_prepare(struct lane *lane, bool before_connecting)
 {
 	const struct workload *workload = lane->endpoint->plan.workload;
 
+	lane->latency.current = NULL;
 	histogram_reset(lane->latency.in_window);
 	histogram_reset(lane->latency.in_margins);
 	lane->latency.sample_count = lane->latency.lost_pings = 0;
@@ -417,14 +397,8 @@ int ping_pong_run(struct lane *lane)
 
 	int result = exchange_specialised(&exchange, untimed);
 
-	exchange.histogram =
-		lane->job.window.open_after ? lane->latency.in_margins : lane->latency.in_window;
-	meter_start(&lane->sender.meter, clock_ticks(), lane->job.window);
-	lane_announce_start(lane);
+	uint64_t start_ticks = lane_start(lane);
 
-	uint64_t start_ticks = lane_pass_gate(lane);
-
-	meter_start(&lane->sender.meter, start_ticks, lane->job.window);
 	if (workload->schedule_per_s > 0) {
 		exchange.schedule.ticks_per_message =
 			lane->job.ticks_per_ns * (double)NS_PER_S / workload->schedule_per_s;

@@ -56,7 +56,7 @@ static int build_chain(struct poster *poster, struct send_queue *queue, uint32_t
 	const struct connection *connection = &poster->endpoint->connections[queue->index];
 	struct chain *chain = &poster->chain;
 	uint32_t group = queue->group, until = queue->until_signal;
-	uint64_t offset = 0;
+	uint64_t offset = queue->offset;
 
 	for (uint32_t i = 0; i < length; i++, offset = cycle_next(poster->cycle, offset)) {
 		struct request request = request_at(queue, offset, poster->opcode);
@@ -74,7 +74,9 @@ static int build_chain(struct poster *poster, struct send_queue *queue, uint32_t
 			group = until = poster->moderation;
 		}
 	}
-	chain->queue = poster->checker ? NULL : queue;
+	if (poster->rotates)
+		queue->offset = (uint32_t)offset;
+	chain->queue = poster->checker || poster->rotates ? NULL : queue;
 	chain->length = length;
 	chain->group_before = queue->group;
 	chain->until_before = queue->until_signal;
@@ -339,7 +341,7 @@ static post_function *choose_post(const struct poster *poster)
 
 	if (poster->list_length > 1 || poster->checker)
 		return extended ? extended_posts[poster->opcode].any : post_chains;
-	if (poster->one_at_a_time)
+	if (poster->endpoint->plan.workload->latency && !poster->rotates)
 		return extended ? extended_posts[poster->opcode].one : post_request_again;
 	if (!extended)
 		return IS_SEND(poster->opcode) ? post_sends : post_rdma;
@@ -370,7 +372,7 @@ int poster_open(struct poster *poster, const struct endpoint *endpoint, struct c
 	*poster = (struct poster){
 		.list_length = MAX(endpoint->plan.queue->post_list, 1),
 		.opcode = opcode_of(endpoint->plan.workload),
-		.one_at_a_time = endpoint->plan.workload->latency,
+
 		.set_destination = endpoint->set_destination,
 		.endpoint = endpoint,
 		.checker = checker,
@@ -397,16 +399,18 @@ void poster_close(struct poster *poster)
 	*poster = (struct poster){ 0 };
 }
 
-void poster_prepare(struct poster *poster, uint32_t size_bytes, struct cycle cycle,
+void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t size_bytes,
 		    uint32_t moderation)
 {
 	const struct endpoint *endpoint = poster->endpoint;
 	bool carries_data = poster->opcode != IBV_WR_RDMA_READ && !IS_ATOMIC(poster->opcode);
 
-	poster->size_bytes = poster->sge.length = size_bytes;
-	poster->cycle = cycle;
+	poster->size_bytes = poster->sge.length = size_bytes - layout->trailer_bytes;
+	poster->cycle = layout_send_cycle(layout, size_bytes);
+	poster->rotates = layout->rotation.end;
 	poster->moderation = moderation;
-	poster->flags = carries_data && size_bytes <= endpoint->inline_bytes ? IBV_SEND_INLINE : 0;
+	poster->flags =
+		carries_data && poster->size_bytes <= endpoint->inline_bytes ? IBV_SEND_INLINE : 0;
 	poster->chain.queue = NULL;
 	poster->post = choose_post(poster);
 }

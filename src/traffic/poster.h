@@ -49,7 +49,7 @@ struct poster {
 	uint32_t list_length;
 	unsigned int flags; /* IBV_SEND_INLINE or none */
 	enum ibv_wr_opcode opcode;
-	bool one_at_a_time;
+	bool rotates; /* the messages differ, so a list may not start the cycle again */
 	void (*set_destination)(const struct connection *connection);
 	const struct endpoint *endpoint;
 	struct checker *checker; /* NULL without validation */
@@ -63,7 +63,7 @@ int poster_open(struct poster *poster, const struct endpoint *endpoint, struct c
 		struct fault *fault);
 void poster_close(struct poster *poster);
 
-void poster_prepare(struct poster *poster, uint32_t size_bytes, struct cycle cycle,
+void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t size_bytes,
 		    uint32_t moderation);
 
 /* The queue must be idle. */

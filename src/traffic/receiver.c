@@ -164,7 +164,7 @@ static int fill_queue(struct receiver *receiver, uint32_t index)
 		.address = connection->sink.address + layout->payload_offset - layout->header_bytes,
 		.lkey = connection->sink.lkey,
 	};
-	if (!receiver->checker || !layout->receive_bytes)
+	if (!layout->receive_slots)
 		return receiver_repost(receiver, request_id(index, 0), receiver->receives_each);
 	for (uint32_t slot = 0; slot < receiver->receives_each; slot++)
 		if (receiver_repost(receiver, request_id(index, slot), 1))
@@ -182,7 +182,7 @@ uint32_t receiver_depth(const struct endpoint *endpoint, const struct layout *la
 	uint32_t each =
 		endpoint->srq ? endpoint->rx_depth / plan->target_count : endpoint->rx_depth;
 
-	if (plan->workload->validate && layout->receive_bytes)
+	if (layout->receive_slots)
 		each = MIN(each, layout->receive_slots);
 	return MAX(each, 1);
 }
@@ -206,7 +206,7 @@ int receiver_open(struct receiver *receiver, const struct endpoint *endpoint,
 	if (!receiver->receives_each)
 		return 0;
 	/* A slot of its own, or a credit, belongs to one receive and cannot wait for a list. */
-	receiver->list_length = checker || credits->kind
+	receiver->list_length = layout->receive_slots || checker || credits->kind
 					? 1
 					: MIN(plan->queue->recv_post_list, receiver->receives_each);
 	receiver->cycle = layout_cycle(layout, plan->workload->sizes[0]);
@@ -236,12 +236,12 @@ void receiver_close(struct receiver *receiver)
 	*receiver = (struct receiver){ 0 };
 }
 
-int receiver_prepare(struct receiver *receiver, uint32_t size_bytes)
+int receiver_prepare(struct receiver *receiver, uint32_t size_bytes, bool first_run)
 {
 	const struct workload *workload = receiver->endpoint->plan.workload;
 	int count;
 
-	receiver->received = 0;
+	receiver->received = receiver->frame_bytes = 0;
 	if (!receiver->queues)
 		return 0;
 	receiver->cycle = layout_cycle(receiver->layout, size_bytes);
@@ -249,7 +249,8 @@ int receiver_prepare(struct receiver *receiver, uint32_t size_bytes)
 		workload->verb == VERB_SEND && workload->transport != TRANSPORT_RAW
 			? size_bytes + receiver->layout->header_bytes
 			: 0;
-	if (!transport_is_lossy(workload->transport))
+	/* With no control channel there is one run, and the peer may have begun it. */
+	if (!transport_is_lossy(workload->transport) || first_run)
 		return 0;
 	do {
 		count = completions_poll(&receiver->completions);

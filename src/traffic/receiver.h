@@ -31,6 +31,7 @@ struct receiver {
 	struct cycle cycle;
 	uint32_t expected_bytes; /* of a completion; 0 where that says nothing */
 	uint64_t received;
+	uint64_t frame_bytes; /* in all; kept for raw Ethernet, where any size may come */
 	struct meter meter;
 
 	const struct endpoint *endpoint;
@@ -51,7 +52,7 @@ int receiver_open(struct receiver *receiver, const struct endpoint *endpoint,
 void receiver_close(struct receiver *receiver);
 
 /* Also discards what came too late for the last run. */
-int receiver_prepare(struct receiver *receiver, uint32_t size_bytes);
+int receiver_prepare(struct receiver *receiver, uint32_t size_bytes, bool first_run);
 
 /* Posts `count` receives again that had this id. */
 int receiver_repost(struct receiver *receiver, uint64_t id, uint32_t count);
@@ -71,6 +72,16 @@ static inline int receiver_inspect(struct receiver *receiver, const struct ibv_w
 			.expected = receiver->expected_bytes - receiver->layout->header_bytes,
 			.found = entry->byte_len - receiver->layout->header_bytes,
 		});
+}
+
+/* Counts the first `count` entries polled. */
+static inline void receiver_count(struct receiver *receiver, int count, uint64_t now)
+{
+	for (int i = 0; receiver->layout->trailer_bytes && i < count; i++)
+		receiver->frame_bytes +=
+			receiver->completions.entries[i].byte_len + receiver->layout->trailer_bytes;
+	receiver->received += (uint64_t)count;
+	meter_note(&receiver->meter, now, receiver->received, receiver->received);
 }
 
 /* Validates a message of this connection's. */

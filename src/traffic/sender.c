@@ -28,12 +28,12 @@ void sender_close(struct sender *sender)
 	sender->queues = NULL;
 }
 
-void sender_prepare(struct sender *sender, uint32_t size_bytes, struct cycle cycle)
+void sender_prepare(struct sender *sender, const struct layout *layout, uint32_t size_bytes)
 {
 	const struct endpoint_plan *plan = &sender->poster.endpoint->plan;
 	uint32_t moderation = plan->workload->latency ? 1 : plan->queue->cq_moderation;
 
-	poster_prepare(&sender->poster, size_bytes, cycle, MAX(MIN(moderation, sender->depth), 1));
+	poster_prepare(&sender->poster, layout, size_bytes, MAX(MIN(moderation, sender->depth), 1));
 	for (uint32_t i = 0; i < sender->queue_count; i++)
 		poster_bind(&sender->poster, &sender->queues[i], i);
 }

@@ -37,7 +37,7 @@ int sender_open(struct sender *sender, const struct endpoint *endpoint, struct c
 		struct credits *credits, struct fault *fault);
 void sender_close(struct sender *sender);
 
-void sender_prepare(struct sender *sender, uint32_t size_bytes, struct cycle cycle);
+void sender_prepare(struct sender *sender, const struct layout *layout, uint32_t size_bytes);
 
 /* Sets every queue to send `count` messages from now. */
 void sender_load(struct sender *sender, uint64_t count);

@@ -11,16 +11,7 @@ static void note_arrivals(struct lane *lane, int count, bool drained)
 {
 	struct receiver *receiver = &lane->receiver;
 	struct meter *meter = &receiver->meter;
-	uint64_t now = clock_ticks();
-
-	/* A stock sender's timer starts with its first message, however late that is. */
-	if (UNLIKELY(!lane->started_ns)) {
-		lane_announce_start(lane);
-		if (lane->job.count == ENDLESS)
-			meter_start(meter, now, lane->job.window);
-	}
-	receiver->received += (uint64_t)count;
-	meter_note(meter, now, receiver->received, receiver->received);
+	receiver_count(receiver, count, clock_ticks());
 	/* What lay waiting when we first looked took an unknown time to come. */
 	if (UNLIKELY(!meter->opened.messages) && drained && lane->job.count != ENDLESS)
 		meter->opened = meter->last;
@@ -147,6 +138,21 @@ static int take_last_arrivals(struct lane *lane)
 	return count < 0 ? -1 : 0;
 }
 
+/*
+ * A stock sender's timer starts with its first message, however late that is, and with no control
+ * channel nothing else says that it is there. Returns how many entries were polled, or -1.
+ */
+static int await_first_message(struct lane *lane)
+{
+	int count;
+
+	while (!(count = completions_poll(&lane->receiver.completions)) && !SAMPLE(lane->stop))
+		if (lane->endpoint->channel &&
+		    completions_sleep(lane->endpoint, NO_DEADLINE, &lane->fault))
+			return -1;
+	return count;
+}
+
 int stream_run(struct lane *lane)
 {
 	const struct workload *workload = lane->endpoint->plan.workload;
@@ -160,15 +166,15 @@ int stream_run(struct lane *lane)
 			return -1;
 	}
 	sender_load(sender, lane->job.count);
-	meter_start(&sender->meter, clock_ticks(), lane->job.window);
-	if (sender->queue_count || !lane->stock_peer)
-		lane_announce_start(lane);
+	int first = lane->stock_peer && lane->receiver.queues && !lane->initiates
+			    ? await_first_message(lane)
+			    : 0;
 
-	uint64_t start_ticks = lane_pass_gate(lane);
-
-	meter_start(&sender->meter, start_ticks, lane->job.window);
-	meter_start(&lane->receiver.meter, start_ticks, lane->job.window);
-	start_pacing(sender, &lane->job, start_ticks);
+	start_pacing(sender, &lane->job, lane_start(lane));
+	if (first > 0)
+		note_arrivals(lane, first, first < lane->receiver.completions.batch);
+	if (first < 0 || (first && receiver_take(&lane->receiver, first)))
+		return -1;
 
 	int result = flow_specialised(lane, messages_awaited(lane), true);
 

@@ -1,0 +1,99 @@
+#include "raw/raw.h"
+
+#include "base/allocate.h"
+#include "base/units.h"
+
+#include <stdlib.h>
+
+/* Answers carry no number, so the n-th is taken to be for the n-th frame that was due one. */
+struct bursts {
+	struct lane *lane;
+	uint32_t every;
+	uint64_t *sent_ticks; /* a ring, for the frames whose answers are still to come */
+	uint32_t ring_length;
+	uint64_t asked, answered;
+	uint64_t released;
+	struct pacer pacer;
+};
+
+static void release_burst(struct bursts *bursts)
+{
+	const struct sender *sender = &bursts->lane->sender;
+	uint64_t left = sender->target - bursts->released;
+
+	if (!left || sender->posted < bursts->released)
+		return;
+	if (bursts->pacer.ticks_per_message > 0)
+		bursts->released += pacer_release(&bursts->pacer, clock_ticks(), left);
+	else if (bursts->answered == bursts->asked)
+		bursts->released += MIN(bursts->pacer.burst, left);
+}
+
+static int post_released(struct bursts *bursts)
+{
+	struct sender *sender = &bursts->lane->sender;
+
+	while (sender->posted < MIN(bursts->released, sender->completed + sender->depth) &&
+	       bursts->asked - bursts->answered < bursts->ring_length) {
+		if ((sender->posted + 1) % bursts->every == 0)
+			bursts->sent_ticks[bursts->asked++ % bursts->ring_length] = clock_ticks();
+		if (sender_post(sender, sender->queues, 1, true))
+			return -1;
+		/* An answer that waited for the rest of the burst would read as latency. */
+		if (bursts->asked > bursts->answered)
+			break;
+	}
+	return 0;
+}
+
+static int take_completions(struct bursts *bursts)
+{
+	struct lane *lane = bursts->lane;
+	struct sender *sender = &lane->sender;
+	int answers = completions_poll(&lane->receiver.completions);
+	uint64_t now = answers > 0 ? clock_ticks() : 0;
+
+	for (int i = 0; i < answers && bursts->answered < bursts->asked; i++)
+		lane_record(lane, bursts->sent_ticks[bursts->answered++ % bursts->ring_length],
+			    now);
+	if (answers < 0 || receiver_take(&lane->receiver, answers))
+		return -1;
+
+	int sent = completions_poll(&sender->completions);
+
+	for (int i = 0; i < sent; i++, sender->completed++)
+		if (sender->completions.entries[i].status)
+			return fault_in_completion(&lane->fault, FAULT_SEND,
+						   &sender->completions.entries[i]);
+	sender->queues->completed = sender->completed;
+	return sent < 0 ? -1 : 0;
+}
+
+int bursts_run(struct lane *lane)
+{
+	struct sender *sender = &lane->sender;
+	struct bursts bursts = {
+		.lane = lane,
+		.every = lane->endpoint->plan.config->raw.reply_every,
+		.ring_length = lane->receiver.receives_each,
+		.pacer = { .burst = lane->job.burst ? lane->job.burst : sender->depth },
+	};
+	int result = 0;
+
+	bursts.sent_ticks = allocate(bursts.ring_length, sizeof(uint64_t), "the frames' times");
+	if (!bursts.sent_ticks)
+		return -1;
+	if (lane->job.paced_per_s > 0)
+		bursts.pacer.ticks_per_message =
+			lane->job.ticks_per_ns * (double)NS_PER_S / lane->job.paced_per_s;
+	sender_load(sender, lane->job.count);
+	pacer_start(&bursts.pacer, lane_start(lane));
+	while (!result && !SAMPLE(lane->stop) &&
+	       (sender->completed < sender->target || bursts.answered < bursts.asked)) {
+		release_burst(&bursts);
+		result = post_released(&bursts) || take_completions(&bursts);
+	}
+	lane_finish_sending(lane);
+	free(bursts.sent_ticks);
+	return result ? -1 : 0;
+}
