@@ -18,10 +18,28 @@
 static size_t requests;
 static char fault;
 
+/* ibsim has one agent for each class in a process, and crashes on an answer to one that is gone. */
 int umad_open_port(const char *ca_name, int portnum)
 {
+	static int port = -1;
+
 	(void)ca_name;
-	return NEXT(umad_open_port)("ibsim0", portnum);
+	if (port < 0)
+		port = NEXT(umad_open_port)("ibsim0", portnum);
+	return port;
+}
+
+int umad_unregister(int portid, int agentid)
+{
+	(void)portid;
+	(void)agentid;
+	return 0;
+}
+
+int umad_close_port(int portid)
+{
+	(void)portid;
+	return 0;
 }
 
 int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)

@@ -142,7 +142,7 @@ int subnet_ask(struct subnet *subnet, struct subnet_query *query)
 				return status;
 			if (status != SUBNET_SILENT)
 				outcome = UMAD_STATUS_BUSY;
-			if (query->interruptible && wait_for(NULL, 0, 0))
+			if (query->interruptible && (failure_status() || wait_for(NULL, 0, 0)))
 				return SUBNET_INTERRUPTED;
 		} while (monotonic_ns() < deadline_ns);
 	}

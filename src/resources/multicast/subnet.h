@@ -21,7 +21,7 @@ struct subnet_query {
 	uint64_t components;
 	struct umad_sa_mcmember_record record; /* becomes the answer's */
 	unsigned int attempts;		       /* each waits twice as long as the last */
-	bool interruptible;		       /* by a signal, which is recorded as the failure */
+	bool interruptible;		       /* by a signal, or another thread's failure */
 };
 
 #define SUBNET_ATTEMPTS 4
