@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define TITLE_BYTES 96
+#define MULTICAST_QPN 0xffffff
 
 /* The fields are listed once, for the terminal and the JSON; one of the two is written. */
 struct banner {
@@ -192,6 +193,8 @@ void banner_print_box(struct sink *sink)
 
 void banner_print(struct sink *sink, const struct config *config, const struct setting *setting)
 {
+	int bound_node = setting->queues.numa_node;
+	int node = bound_node >= 0 ? bound_node : setting->local.cpu_numa_node;
 	char title[TITLE_BYTES];
 
 	if (config->memory.kind == MEMORY_ROCM)
@@ -204,8 +207,8 @@ void banner_print(struct sink *sink, const struct config *config, const struct s
 		sink_print(sink, TABLE_RULE
 			   " Waiting for client rdma_cm QP to connect\n"
 			   " Please run the same command with the IB/RoCE interface IP\n");
-	if (setting->queues.numa_node >= 0)
-		sink_print(sink, " NUMA node       : %d\n", setting->queues.numa_node);
+	if (node >= 0)
+		sink_print(sink, " NUMA node       : %d\n", node);
 	sink_print(sink, TABLE_RULE);
 }
 
@@ -220,16 +223,18 @@ void banner_put_json(struct node info, const struct config *config, const struct
 	put_fields(&(struct banner){ .config = config, .setting = setting, .info = info });
 }
 
-static void print_gid(struct sink *sink, const uint8_t gid[16])
+static void print_gid(struct sink *sink, const struct qp_address *address)
 {
-	sink_print(sink, " %s: %02d", gid[0] == 0xff ? "MGID" : "GID", gid[0]);
+	const uint8_t *gid = address->gid;
+
+	sink_print(sink, " %s: %02d", address->qpn == MULTICAST_QPN ? "MGID" : "GID", gid[0]);
 	for (int i = 1; i < 16; i++)
 		sink_print(sink, ":%02d", gid[i]);
 	sink_print(sink, "\n");
 }
 
-void banner_print_address(struct sink *sink, const struct config *config,
-			  const struct qp_address *address, bool local)
+static void print_queue_pair(struct sink *sink, const struct config *config,
+			     const struct qp_address *address, bool local)
 {
 	const struct workload *workload = &config->workload;
 	bool reads = workload->verb == VERB_READ;
@@ -246,5 +251,19 @@ void banner_print_address(struct sink *sink, const struct config *config,
 		sink_print(sink, " SRQn %#08" PRIx32, address->srqn);
 	sink_print(sink, "\n");
 	if (address->has_gid)
-		print_gid(sink, address->gid);
+		print_gid(sink, address);
+}
+
+void banner_print_address(struct sink *sink, const struct config *config,
+			  const struct qp_address *address, bool local)
+{
+	struct qp_address target = *address;
+
+	print_queue_pair(sink, config, address, local);
+	/* With XRC and DC, a side that both sends and receives has a QP for each. */
+	if (address->target_qpn && address->target_qpn != address->qpn) {
+		target.qpn = address->target_qpn;
+		target.psn = address->target_psn;
+		print_queue_pair(sink, config, &target, local);
+	}
 }

@@ -31,13 +31,13 @@ static void explain_sender(struct sink *sink, const char *sender, const struct f
 {
 	static const char *const verdicts[] = {
 		[BOTTLENECK_CPU] = "CPU; try --threads, --post_list or larger messages",
-		[BOTTLENECK_SEND_QUEUE] = "send queue, so the device, the path or --tx-depth",
+		[BOTTLENECK_SEND_QUEUE] = "send queue: the device, the path or --tx-depth",
 		[BOTTLENECK_RATE_LIMIT] = "--rate_limit",
 	};
 	enum bottleneck bottleneck = flow_bottleneck(flow, paced);
 
 	if (bottleneck != BOTTLENECK_UNKNOWN)
-		sink_print(sink, " limit: %s %s (the queue was full at %.0f%% of polls)\n", sender,
+		sink_print(sink, " limit: %s %s (queue full at %.0f%% of polls)\n", sender,
 			   verdicts[bottleneck], 100 * flow->queue_full_share);
 }
 

@@ -79,9 +79,9 @@ double delivery_loss_share(const struct delivery *delivery)
 	return delivery->sent ? (double)delivery_lost(delivery) / (double)delivery->sent : 0;
 }
 
-struct run run_of_interval(const struct interval *interval, const struct workload *workload)
+struct run run_of_interval(const struct interval *interval)
 {
-	struct run run = {
+	return (struct run){
 		.size_bytes = interval->size_bytes,
 		.finished = true,
 		.has_row = true,
@@ -92,12 +92,6 @@ struct run run_of_interval(const struct interval *interval, const struct workloa
 		.distribution = interval->distribution,
 		.cpu = interval->cpu,
 	};
-
-	if (workload->latency && run.seconds > 0) {
-		run.latency.exchanges_per_s = (double)run.iterations / run.seconds;
-		run.total = (struct rate){ run.iterations, run.latency.exchanges_per_s, 0 };
-	}
-	return run;
 }
 
 enum bottleneck flow_bottleneck(const struct flow *flow, bool paced)

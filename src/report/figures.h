@@ -39,8 +39,8 @@ bool run_delivery(const struct run *run, struct delivery *sum);
 uint64_t delivery_lost(const struct delivery *delivery);
 double delivery_loss_share(const struct delivery *delivery);
 
-/* An interval as a finished run, whose rate in a latency test is that of the exchanges. */
-struct run run_of_interval(const struct interval *interval, const struct workload *workload);
+/* An interval as a finished run. */
+struct run run_of_interval(const struct interval *interval);
 
 enum bottleneck {
 	BOTTLENECK_UNKNOWN,

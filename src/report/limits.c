@@ -166,7 +166,8 @@ bool limits_judge_run(struct limits *limits, const struct run *run)
 
 static void write_sizes(char text[SIZES_TEXT_BYTES], const struct size_set *set)
 {
-	int used = snprintf(text, SIZES_TEXT_BYTES, "size%s", set->count > 1 ? "s" : "");
+	int used = snprintf(text, SIZES_TEXT_BYTES, "%ssize%s", set->count ? "" : "any ",
+			    set->count > 1 ? "s" : "");
 
 	for (uint32_t i = 0; i < set->count; i++)
 		used += snprintf(text + used, SIZES_TEXT_BYTES - (size_t)used, "%s %" PRIu32,
@@ -221,7 +222,7 @@ int limits_conclude(const struct limits *limits)
 		if (limits->items[i].missed.count)
 			result |= fail_as_missed(&limits->items[i], &limits->config->output);
 	for (uint32_t i = 0; i < limits->count; i++)
-		if (limits->items[i].unjudged.count)
+		if (limits->items[i].unjudged.count || isnan(limits->items[i].worst))
 			result |= report_unjudged(&limits->items[i],
 						  config_is_active(limits->config));
 	return result;

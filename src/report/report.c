@@ -2,7 +2,6 @@
 
 #include "base/failure.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "report/banner.h"
 #include "report/destination.h"
 #include "report/explain.h"
@@ -176,17 +175,15 @@ static int stream_and_close(struct report *report, const char *kind, struct tree
 int report_interval(struct report *report, const struct interval *interval)
 {
 	const struct config *config = report->config;
-	struct run run = run_of_interval(interval, &config->workload);
+	struct run run = run_of_interval(interval);
 	struct run_record record = record_of(report, &run);
-	bool sliver = interval->seconds < seconds_from_ns(config->output.interval_ns) / 2;
 	struct tree entry;
 
 	if (is_silent(report))
 		return 0;
 	progress_erase(&report->progress);
-	series_add(&report->series, &run, interval->start_s, sliver);
-	if (!sliver || config->workload.latency)
-		limits_judge_interval(&report->limits, &run);
+	series_add(&report->series, &run, interval->start_s);
+	limits_judge_interval(&report->limits, &run);
 	if (!is_endless(report)) {
 		notes_print_interval(note_sink(report), config, &run, interval->start_s);
 		report->header_due = report->has_rows;

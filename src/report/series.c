@@ -30,7 +30,7 @@ static void halve(struct series *series)
 		series->points[i] = merged(&series->points[2 * i], &series->points[2 * i + 1]);
 }
 
-void series_add(struct series *series, const struct run *interval, double start_s, bool sliver)
+void series_add(struct series *series, const struct run *interval, double start_s)
 {
 	const struct latency *latency = &interval->latency;
 	bool first = !series->interval_count;
@@ -38,7 +38,7 @@ void series_add(struct series *series, const struct run *interval, double start_
 		.start_s = start_s,
 		.seconds = interval->seconds,
 		.messages = interval->total.per_s * interval->seconds,
-		.lowest_per_s = sliver && !first ? NAN : interval->total.per_s,
+		.lowest_per_s = interval->total.per_s,
 		.samples = (double)latency->samples,
 		.total_ns = latency->mean_ns * (double)latency->samples,
 		.p99_ns = latency->p99_ns,

@@ -27,6 +27,4 @@ struct series {
 };
 
 void series_reset(struct series *series);
-
-/* A `sliver`, too short for its rate to mean much, is the lowest only if it is alone. */
-void series_add(struct series *series, const struct run *interval, double start_s, bool sliver);
+void series_add(struct series *series, const struct run *interval, double start_s);

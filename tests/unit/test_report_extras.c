@@ -19,21 +19,16 @@ static void report_rates(const char *options, const uint32_t *sizes, const doubl
 	fixture_close();
 }
 
-/* Intervals of a second at 1000 MiB/sec but for one at 10, then a sliver with nothing in it. */
+/* Intervals of a second at 1000 MiB/sec but for one at 10. */
 static void report_dip(const char *options, int count, int dip)
 {
 	struct run run = bandwidth_run(MEBIBYTE, 900);
 
 	fixture_begin(TEST_WRITE_BW, options);
-	for (int i = 0; i <= count; i++) {
-		struct interval interval = { .size_bytes = MEBIBYTE,
-					     .start_s = i,
-					     .seconds = 0.01 };
+	for (int i = 0; i < count; i++) {
+		struct interval interval = { .size_bytes = MEBIBYTE, .start_s = i, .seconds = 1 };
 
-		if (i < count) {
-			interval.seconds = 1;
-			interval.total.per_s = i == dip ? 10 : 1000;
-		}
+		interval.total.per_s = i == dip ? 10 : 1000;
 		report_interval(&fixture.report, &interval);
 	}
 	report_run(&fixture.report, &run);
@@ -119,6 +114,11 @@ static void unjudged_limit_is_no_silent_pass(void **state UNUSED)
 	assert_int_equal(failure_status(), STATUS_PASSED);
 	assert_contains(fixture.err, " WARNING: --limit-loss was not judged");
 
+	fixture_begin(TEST_READ_LAT, "--limit-lat=max=1ms");
+	report_finish(&fixture.report);
+	fixture_close();
+	assert_contains(fixture.err, " WARNING: --limit-lat max was not judged at any size");
+
 	fixture_open(TEST_WRITE_BW, "-w 90% host");
 	fixture.setting.local.link_bits_per_s = 0;
 	report_banner(&fixture.report, &fixture.setting);
@@ -145,7 +145,7 @@ static void intervals_show_a_dip(void **state UNUSED)
 static void long_series_keeps_its_lowest(void **state UNUSED)
 {
 	report_dip("--run_infinitely -D 1 --out_json_file=- host", 100000, 77777);
-	assert_true(number_at("/runs/0/series/intervals") == 100001);
+	assert_true(number_at("/runs/0/series/intervals") == 100000);
 	assert_true(number_at("/runs/0/series/intervals_per_point") == 128);
 	assert_true(number_at("/runs/0/series/lowest/start_s") == 77777);
 	assert_true(number_at("/runs/0/series/lowest/seconds") == 1);

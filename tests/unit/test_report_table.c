@@ -23,12 +23,12 @@ static struct run three_pings(void)
 	return latency_run(samples, 3);
 }
 
-static void print_banner(enum test test, const char *options, uint8_t first_gid_byte)
+static void print_banner(enum test test, const char *options, uint32_t qpn)
 {
 	struct qp_address address = { .has_gid = true,
-				      .gid = { first_gid_byte, [10] = 255, 255, 10, 77, 0, 1 },
+				      .gid = { [10] = 255, 255, 10, 77, 0, 1 },
 				      .outstanding_reads = 128,
-				      .qpn = 0x11,
+				      .qpn = qpn,
 				      .psn = 0x1cec22,
 				      .srqn = 7,
 				      .rkey = 0x300,
@@ -44,7 +44,7 @@ static void print_banner(enum test test, const char *options, uint8_t first_gid_
 
 static void client_banner(void **state UNUSED)
 {
-	print_banner(TEST_WRITE_BW, "-n 200 host", 0);
+	print_banner(TEST_WRITE_BW, "-n 200 host", 0x11);
 	assert_string_equal(
 		fixture.out, RULE
 		"                    RDMA_Write BW Test\n"
@@ -92,11 +92,11 @@ static void banner_variants(void **state UNUSED)
 	};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-		print_banner(cases[i].test, cases[i].options, 0);
+		print_banner(cases[i].test, cases[i].options, 0x11);
 		assert_contains(fixture.out, cases[i].expected);
 	}
-	print_banner(TEST_SEND_BW, "-g", 0xff);
-	assert_contains(fixture.out, "\n MGID: 255:00:");
+	print_banner(TEST_SEND_BW, "-g", 0xffffff);
+	assert_contains(fixture.out, "\n MGID: 00:00:");
 }
 
 static void bandwidth_table(void **state UNUSED)
