@@ -18,10 +18,9 @@ def test_size_suffix(bench, size, expected):
     assert client.row.size == server.row.size == expected
 
 
-@pytest.mark.unsanitized
 def test_gibibyte_is_not_one_byte(bench):
-    _, client = bench.pair("ib_write_bw -n 1 -s 1G", sim="--null")
-    assert client.row.size == 1 << 30
+    _, client = bench.pair("ib_send_bw -c UD -s 1G", status=(1, 2))
+    assert f"--size {1 << 30} is above" in client.stderr
 
 
 def test_duration_suffix(bench):
