@@ -109,16 +109,18 @@ class Bench:
         name, *arguments = split(command)
         directory = self._directory / f"{len(self.processes)}-{label or Path(name).name}"
         directory.mkdir()
-        argv = [*split(wrap), self.program(name, stock), *arguments]
+        program = self.program(name, stock)
+        argv = [*split(wrap), program, *arguments]
         if self.name == "sim" and sim is not None:
             # A sanitized simulator cannot be loaded into a program that is not.
-            ours = self.build in Path(self.program(name, stock)).parents
+            ours = self.build in Path(program).parents
             simulator = (self.build if ours else self._plain_build) / "rdmaperf-sim"
             argv = [str(simulator), "--stats", str(directory / STATS_FILE),
                     "--fabric", self._fabric, *split(sim), *argv]
         timeout = timeout or (30 if self.name == "sim" else 90)
         process = Process(argv, directory, {**os.environ, **SANITIZER_ENV, **(env or {})},
                           timeout, **popen_options)
+        process.program = program
         self.processes.append(process)
         return process
 
@@ -131,13 +133,16 @@ class Bench:
                **options: Any) -> Process:
         """Starts a server on a free port and, unless listen is false, waits until it listens."""
         port = port or self.free_port()
-        words = self._addressed(command, port)
-        server = self.start(words, label="server", **options)
+        server = self.start(self._addressed(command, port), label="server", **options)
         server.port = port
         if listen:
-            listens = ports.rdma_cm_listens if RDMA_CM_OPTIONS & {*words} else ports.tcp_listens
-            server.wait_until(lambda: listens(port), f"a listener on port {port}")
+            server.wait_until(lambda: self.listens(server), f"a listener on port {port}")
         return server
+
+    @staticmethod
+    def listens(server: Process) -> bool:
+        over_rdma_cm = RDMA_CM_OPTIONS & {*server.argv}
+        return (ports.rdma_cm_listens if over_rdma_cm else ports.tcp_listens)(server.port)
 
     def client(self, command: Words, port: int, *, host: str | None = None,
                **options: Any) -> Process:

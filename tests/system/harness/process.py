@@ -39,6 +39,7 @@ class Process:
         self.argv = argv
         self.directory = directory
         self.timeout = timeout
+        self.program = argv[0]  # the command itself, without its launchers
         self.port: int | None = None
         self.status: int | None = None  # -N if signal N killed it
         self.elapsed_s = 0.0  # from the start until wait() saw the end

@@ -1,0 +1,113 @@
+"""Fails each verbs, socket, rdma_cm and allocation call in turn, on each side.
+
+A feature joins the sweep with a line in FEATURES.
+"""
+
+import re
+
+import pytest
+
+from harness import PROGRAMS
+from harness.faults import (NO_FAULT, Fault, describe, failed_function, library_calls,
+                            run_with_fault)
+
+pytestmark = pytest.mark.sanitized
+
+# The program and its options, and the simulator's options. Of a feature's library calls, only
+# those that the plain program does not make are failed.
+FEATURES = [
+    ("ib_write_bw --out_json", ""),
+    ("ib_write_bw -b -q 2 --mr_per_qp", "--model connectx"),
+    ("ib_send_bw -c UD -e", "--link roce"),
+    ("ib_send_bw -q 2 --use-srq", ""),
+    ("ib_read_lat -U", ""),
+]
+RDMA_CM_FEATURES = ["ib_write_bw -R"]
+
+# Calls whose failure a run may survive, as patterns for "FUNCTION at FILE:LINE < CALLER ...".
+SURVIVABLE = [
+    r"(connect|getsockopt) at tcp\.c",  # the client dials again
+    r"recv at tcp_listener\.c",  # the server drops that caller, which dials again
+    r"ibv_query_qp ",  # the banner shows the values that were asked for
+]
+# These come after the result, and so need only be reported.
+RELEASES = r"ibv_(destroy|dealloc|dereg|close|free|detach)_\w+|rdma_disconnect"
+
+# The data path's calls are failed the first time with the rest, and then in mid-run.
+LATER_CALLS = [f"{name}:3" for name in ("ibv_post_send", "ibv_wr_complete", "ibv_poll_cq")]
+
+
+def shortened(bench, command):
+    program, _, options = command.partition(" ")
+    return f"{program} -d {bench.device} -n 20 {'' if 'atomic' in program else '-s 64'} {options}"
+
+
+def list_faults(bench, command, sim, role):
+    def good_run(command):
+        run = run_with_fault(bench, shortened(bench, command), sim, role, NO_FAULT)
+        assert [side.status for side in run.values()] == [0, 0]
+        return run[role]
+
+    program = command.split()[0]
+    known = library_calls(good_run(program)) if command != program else {}
+    process = good_run(command)
+    # A call in a loop is failed the first time and the last.
+    faults = [Fault(library_call=call, nth=nth) for call, count in library_calls(process).items()
+              if call not in known and not (bench.name == "sim" and call.startswith("ibv_"))
+              for nth in sorted({1, count})]
+    if bench.name == "sim":
+        numbers = [str(number + 1) for number in range(process.stats["calls"])]
+        faults += [Fault(verbs_call=call) for call in numbers + LATER_CALLS]
+    return faults
+
+
+def check_outcome(run, role, fault):
+    for side in run.values():
+        assert side.status in (0, 1, 17, 143), f"{side} ended with status {side.status}"
+        assert side.status == 0 or own_messages(side), f"{side} failed with no message"
+        for stats in side.all_stats:
+            assert stats["alive"] == {}, f"{side} left {stats['alive']} alive"
+    victim = run[role]
+    if victim.status:
+        return
+    call = describe(fault, victim)
+    if re.match(RELEASES, call):
+        assert own_messages(victim), f"{victim} passed with no message"
+    else:
+        assert re.match("|".join(SURVIVABLE), call), f"{victim} passed"
+    assert run["client"].wait().row.iterations >= 20
+
+
+def own_messages(process):
+    return [line for line in process.stderr.splitlines() if not line.startswith("rdmaperf-sim:")]
+
+
+def sweep(bench, command, sim, role):
+    faults = list_faults(bench, command, sim, role)
+    problems, reached = [], 0
+    for fault in faults:
+        first = len(bench.processes)
+        try:
+            run = run_with_fault(bench, shortened(bench, command), sim, role, fault)
+            if failed_function(run[role]):
+                reached += 1
+                check_outcome(run, role, fault)
+        except AssertionError as error:
+            victim = bench.processes[first if role == "server" else -1]
+            problems.append(f"{describe(fault, victim)}: {error}".partition("\nassert")[0])
+    if problems:
+        pytest.fail("\n".join(problems), pytrace=False)
+    assert reached > len(faults) / 2
+
+
+@pytest.mark.parametrize("role", ["server", "client"])
+@pytest.mark.parametrize("command, sim", [(program, "") for program in PROGRAMS] + FEATURES)
+def test_each_call_fails_cleanly(bench, command, sim, role):
+    sweep(bench, command, sim, role)
+
+
+@pytest.mark.rxe
+@pytest.mark.parametrize("role", ["server", "client"])
+@pytest.mark.parametrize("command", RDMA_CM_FEATURES)
+def test_each_rdma_cm_call_fails_cleanly(bench, command, role):
+    sweep(bench, command, "", role)
