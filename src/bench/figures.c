@@ -56,7 +56,7 @@ static struct flow inbound_flow(const struct bench *bench, const struct outcome 
 		flow = (struct flow){ .measured = true, .rate = outcome->received };
 	}
 	/* A stock sender does not say how many it sent, but a counted one is known to send all. */
-	if (!bench->peer.native && outcome->peer_sent_all &&
+	if (!bench->peer.native && !bench->alone && outcome->peer_sent_all &&
 	    transport_is_lossy(workload->transport) && workload_is_two_sided(workload) &&
 	    workload->end == END_BY_COUNT) {
 		set_delivery(&flow, workload->iterations * workload->qps,

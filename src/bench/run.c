@@ -190,7 +190,7 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 
 static int end_run(struct bench *bench, struct outcome *outcome, bool last)
 {
-	if (outcome->peer_goes_on)
+	if (bench->alone || outcome->peer_goes_on)
 		return 0;
 
 	int given = peer_end_run(&bench->peer, outcome->index, &outcome->ours, &outcome->theirs,

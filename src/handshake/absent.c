@@ -23,21 +23,11 @@ static int attend(struct peer *peer, struct peer_news *news)
 	return nothing_to_do(peer);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is every protocol's */
-static int end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
-		   struct measurement *theirs, uint32_t *size_bytes)
-{
-	(void)ours, (void)theirs, (void)size_bytes;
-	return begin_run(peer, index);
-}
-
 static const struct protocol absent_protocol = {
 	.exchange_addresses = nothing_to_do,
 	.confirm = nothing_to_do,
 	.begin_run = begin_run,
 	.attend = attend,
-	.end_run = end_run,
-	.finish = nothing_to_do,
 };
 
 int peer_do_without(struct peer *peer, struct config *config, struct adapters *adapters)

@@ -53,7 +53,8 @@ struct peer_news {
  */
 int peer_agree(struct peer *peer, struct config *config, struct adapters *adapters);
 
-/* In place of peer_agree(), for a test with no control channel. The other steps then do nothing. */
+/* In place of peer_agree(), for a test with no control channel. The steps up to the traffic then
+ * do nothing, and peer_end_run() and peer_finish() are left out. */
 int peer_do_without(struct peer *peer, struct config *config, struct adapters *adapters);
 
 /*
