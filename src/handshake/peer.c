@@ -66,7 +66,7 @@ int peer_agree(struct peer *peer, struct config *config, struct adapters *adapte
 		return -1;
 	peer->protocol = protocol;
 	bytes_drop(&peer->channel.inbox, VERSION_FIELD_BYTES);
-	if (!peer_is_server(peer) && channel_send_version(&peer->channel, &config->control))
+	if (channel_send_version(&peer->channel, &config->control))
 		return -1;
 	return protocol->agree(peer, config, adapters, &theirs);
 }
@@ -144,14 +144,14 @@ int peer_finish(struct peer *peer)
 	return peer->protocol->finish(peer);
 }
 
-/* A server that failed between accepting a client and answering it still owes it the reason. */
+/* A side that failed before peer_agree() still owes the other its version, and the reason. */
 static void refuse_unanswered(struct peer *peer)
 {
 	const struct control_config listening = { 0 };
 
 	peer->channel.streaming = version_of(&peer->channel).native_revision;
 	if (!channel_send_version(&peer->channel, &listening) && peer->channel.streaming)
-		native_tell_failure(peer);
+		native_tell_failure(peer, true);
 }
 
 void peer_close(struct peer *peer)

@@ -108,6 +108,8 @@ def test_stopped_peer_ends_the_run_at_the_timeout(bench):
     client.wait_for("#bytes")
     client.signal(signal.SIGSTOP)
     assert "has been silent for 2 s" in server.wait((1, 17)).stderr
+    client.signal(signal.SIGCONT)
+    assert "gave up: lost the peer" in client.wait((1, 17)).stderr
 
 
 @pytest.mark.parametrize("sent, status, named", [

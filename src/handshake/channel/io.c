@@ -23,7 +23,10 @@ int channel_send_version(struct channel *channel, const struct control_config *c
 	struct version_field ours = version_field_ours(control);
 	uint8_t field[VERSION_FIELD_BYTES];
 
-	version_field_encode(field, &ours);
+	if (channel->announced)
+return 0;
+channel->announced = true;
+version_field_encode(field, &ours);
 	return channel_send(channel, field, sizeof(field));
 }
 

@@ -28,6 +28,7 @@ int channel_fill(struct channel *channel, size_t length, uint64_t deadline_ns);
 /* Discards what arrives until the peer closes, or the deadline. */
 int channel_linger(struct channel *channel, uint64_t deadline_ns);
 
+/* Does nothing if it has been sent. */
 int channel_send_version(struct channel *channel, const struct control_config *control);
 
 /* Stock's ib_write_bw sleeps this long before its first message. */

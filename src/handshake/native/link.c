@@ -30,7 +30,7 @@ int native_send(struct peer *peer, enum frame_type type, void *content)
 	return send_frame(&peer->channel, type, content);
 }
 
-void native_tell_failure(struct peer *peer)
+void native_tell_failure(struct peer *peer, bool listening)
 {
 	struct failure_notice failure = { .status = (uint32_t)failure_status() };
 
@@ -39,7 +39,7 @@ void native_tell_failure(struct peer *peer)
 	 * Closing at once could reset the connection with the reason still unsent, and the peer's
 	 * requests would fail on our vanished QPs before it had read why.
 	 */
-	if (!send_frame(&peer->channel, FRAME_FAILURE, &failure))
+	if (!send_frame(&peer->channel, FRAME_FAILURE, &failure) && listening)
 		channel_linger(&peer->channel, monotonic_ns() + FAREWELL_NS);
 }
 

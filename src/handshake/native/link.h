@@ -10,7 +10,7 @@ struct native_session {
 	struct peer_news news;
 	uint64_t sent_ns, heard_ns, attended_ns;
 	bool said_bye, heard_bye;
-	bool deaf; /* it failed, went or fell silent, so there is no use in telling it anything */
+	bool deaf; /* it failed, went or fell silent, so it is not worth waiting for */
 };
 
 /* `content` as for frame_encode(). */
@@ -24,8 +24,8 @@ int native_serve(struct peer *peer);
 
 int native_fail_as_garbled(const struct peer *peer);
 
-/* Sends this process's failure, and gives the peer a moment to take it and hang up. */
-void native_tell_failure(struct peer *peer);
+/* Sends this process's failure. A peer that is `listening` gets a moment to take it and hang up. */
+void native_tell_failure(struct peer *peer, bool listening);
 
 int native_agree(struct peer *peer, struct config *config, struct adapters *adapters,
 		 const struct version_field *version);

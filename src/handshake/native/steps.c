@@ -91,8 +91,8 @@ static void native_close(struct peer *peer)
 {
 	struct native_session *session = peer->session;
 
-	if (failure_status() && !session->deaf && !session->said_bye)
-		native_tell_failure(peer);
+	if (failure_status() && !session->said_bye)
+native_tell_failure(peer, !session->deaf);
 	bytes_release(&session->steps);
 }
 
