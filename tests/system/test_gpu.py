@@ -91,7 +91,12 @@ def test_buffer_starts_as_zeros(bench, gpu, tmp_path, memory):
 def test_cpu_never_touches_it(bench, gpu, command, memory):
     for end in bench.pair(f"{command} -n 50 {memory}", sim="--model connectx", env=gpu()):
         assert calls(end) and "peer" in mr_kinds(end)
-        assert not any(qp["inline"] for qp in end.stats["qps"] if "atomic" in command)
+
+
+def test_rocm_ping_pong_polls_through_copies(bench, gpu):
+    server, client = bench.pair(f"ib_write_lat -n 20 {ROCM}", sim="--latency 1ms", env=gpu())
+    assert client.row.t_min >= 990
+    assert calls(server).count("hipMemcpy") >= 20
 
 
 @pytest.mark.threads

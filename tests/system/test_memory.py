@@ -159,9 +159,12 @@ def test_null_mr_discards_what_is_read(bench, sink):
     assert sink.read_bytes() == FILLER * 8 * SIZE
 
 
-def test_adapter_memory_carries_the_payload(bench, sink):
-    _, client = write_payload(bench, sink, b"0x11223344,0xaabbccdd,0x5", "--use_ib_dm_dmabuf=sim0")
-    assert mr_kinds(client) & {"dm", "dmabuf"}
+@pytest.mark.parametrize("owner, sim, kind", [("sim0", "", "dmabuf"), ("sim1", "", "dmabuf"),
+                                              ("sim0", "--no-dmabuf", "dm")])
+def test_adapter_memory_carries_the_payload(bench, sink, owner, sim, kind):
+    _, client = write_payload(bench, sink, b"0x11223344,0xaabbccdd,0x5",
+                              f"--use_ib_dm_dmabuf={owner}", sim=sim)
+    assert kind in mr_kinds(client)
     assert sink.read_bytes()[:SIZE] == (PATTERN * SIZE)[:SIZE]
     assert client.stats["alive"] == {}
 
@@ -175,7 +178,8 @@ def test_adapter_memory_is_validated_at_an_odd_size(bench):
 @pytest.mark.parametrize("options, message", [
     ("--use_ib_dm_dmabuf=sim0 -s 64M", r"cannot allocate 67108864 bytes on sim0, which has \d+"),
     ("--use_ib_dm_dmabuf=sim9", "cannot open sim9: No such device"),
+    ("--use_ib_dm_dmabuf=sim1", "cannot register the memory of sim1 as a dma-buf"),
 ])
 def test_unusable_adapter_memory_is_named(bench, options, message):
-    _, client = bench.pair("ib_write_bw -n 5", client=options, status=1)
+    _, client = bench.pair("ib_write_bw -n 5", client=options, sim="--no-dmabuf", status=1)
     assert re.search(message, client.stderr)

@@ -1,6 +1,5 @@
 """Multicast: on RoCE, and on InfiniBand against a real OpenSM on ibsim."""
 
-import glob
 import ipaddress
 import re
 import signal
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
+from harness.bench import SANITIZER_ENV
 
 ROCE = "--link roce"
 ENDLESS = "ib_send_bw -g -s 64 --run_infinitely -D 1"
@@ -39,9 +39,13 @@ class Subnet:
     def __init__(self, bench, directory):
         self.bench = bench
         self.socket_name = f"rdmaperf-{uuid.uuid4().hex[:12]}"
-        self.ibsim_library, = glob.glob("/usr/lib*/**/umad2sim/libumad2sim.so") or glob.glob(
-            "/usr/lib*/umad2sim/libumad2sim.so")
+        # ibsim-run cannot add its library to others that are preloaded.
+        launcher = Path(bench.program("ibsim-run")).read_text()
+        self.ibsim_library = re.search(r"^sim_so=(.*)", launcher, re.M)[1]
         (directory / "topology").write_text(TOPOLOGY)
+        # ibsim's library reads past the end of its own copy of each answer.
+        self.suppressions = directory / "suppressions"
+        self.suppressions.write_text("interceptor_via_lib:libumad2sim.so\n")
         fabric = bench.start(["ibsim", "-n", "-s", directory / "topology"], sim=None,
                              env={"IBSIM_SOCKNAME": self.socket_name})
         fabric.wait_until(lambda: f"@{self.socket_name}:out" in Path("/proc/net/unix").read_text(),
@@ -58,7 +62,8 @@ class Subnet:
     def end(self, node, faults=""):
         """The environment for a program on that device; tests/standin/umad.c has the faults."""
         standin = self.bench.build / "tests/standin/.libs/umad.so"
-        return self.on(node, standin) | {"MAD_FAULTS": faults}
+        asan = f"{SANITIZER_ENV['ASAN_OPTIONS']}:suppressions={self.suppressions}"
+        return self.on(node, standin) | {"MAD_FAULTS": faults, "ASAN_OPTIONS": asan}
 
     def start_pair(self, command, server_faults="", client_faults="", **options):
         return self.bench.start_pair(command, server="-d sim0", client="-d sim1",
@@ -128,9 +133,10 @@ def test_failed_attach_leaves(subnet):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.parametrize("program", ["ib_send_bw", "ib_send_lat"])
 @pytest.mark.parametrize("stock", ["server", "client"])
-def test_infiniband_with_stock(subnet, stock):
-    server, _ = subnet.start_pair("ib_send_bw -g -s 64 -n 100 -F", stock=stock).wait()
+def test_infiniband_with_stock(subnet, stock, program):
+    server, _ = subnet.start_pair(f"{program} -g -s 64 -n 100 -F", stock=stock).wait()
     assert received(server) == 100
     assert not subnet.members()
 
@@ -189,8 +195,8 @@ def advertised_group(process):
 
 
 def test_ping_pong_ends_get_their_own_groups(bench):
-    pair = bench.pair("ib_send_lat -g -n 100 -x 1 -M 255:5:0:0:0:0:0:0:0:0:0:0:0:0:0:7", sim=ROCE)
-    assert [str(advertised_group(end)) for end in pair] == ["ff05::7", "ff05::8"]
+    pair = bench.pair("ib_send_lat -g -n 100 -x 3 -M 239.1.2.3", sim=ROCE)
+    assert [str(advertised_group(end).ipv4_mapped) for end in pair] == ["239.1.2.3", "239.1.2.4"]
 
 
 @pytest.mark.parametrize("sim, options, message", [
