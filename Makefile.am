@@ -14,7 +14,7 @@ dist_bin_SCRIPTS =
 man_MANS =
 dist_man_MANS =
 TESTS =
-EXTRA_DIST =
+EXTRA_DIST = docs
 CLEANFILES =
 
 # Static, so that it is compiled once and without the cost of position-independent code.

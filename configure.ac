@@ -26,6 +26,9 @@ AC_ARG_ENABLE([werror],
 	[AS_IF([test "$enableval" = yes], [WERROR=-Werror])])
 AC_SUBST([WERROR])
 
+dnl The man pages come from a program that the build runs.
+AM_CONDITIONAL([NATIVE_BUILD], [test "$cross_compiling" = no])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
