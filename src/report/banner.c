@@ -191,6 +191,17 @@ void banner_print_box(struct sink *sink)
 			 "************************************\n");
 }
 
+static void print_flow_rule(struct sink *sink, const struct config *config)
+{
+	enum test test = config->workload.test;
+	const uint8_t *mac = config->raw.source.mac;
+	bool receives = config_is_target(config) || config->workload.latency;
+
+	if (test_is_raw(test) && test != TEST_RAW_FS_RATE && receives)
+		sink_print(sink, "MAC attached  : %02X:%02X:%02X:%02X:%02X:%02X\n", mac[0], mac[1],
+			   mac[2], mac[3], mac[4], mac[5]);
+}
+
 void banner_print(struct sink *sink, const struct config *config, const struct setting *setting)
 {
 	int bound_node = setting->queues.numa_node;
@@ -207,9 +218,10 @@ void banner_print(struct sink *sink, const struct config *config, const struct s
 		sink_print(sink, TABLE_RULE
 			   " Waiting for client rdma_cm QP to connect\n"
 			   " Please run the same command with the IB/RoCE interface IP\n");
-	if (node >= 0)
+	if (node >= 0 && !test_is_raw(config->workload.test))
 		sink_print(sink, " NUMA node       : %d\n", node);
 	sink_print(sink, TABLE_RULE);
+	print_flow_rule(sink, config);
 }
 
 void banner_put_json(struct node info, const struct config *config, const struct setting *setting)

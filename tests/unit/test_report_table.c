@@ -83,6 +83,8 @@ static void banner_variants(void **state UNUSED)
 		  ": 128\n Post List       : 4\n RX depth        : 512\n" },
 		{ TEST_SEND_LAT, "-e", "Test\n Test with events. Using dev0_comp0\n Dual-port" },
 		{ TEST_SEND_BW, "-g", " Multicast Test\n MultiCast runs on UD!\n" },
+		{ TEST_RAW_BW, "--server -B 02:00:00:00:00:ab",
+		  "Ethernet\n" RULE "MAC attached  : 02:00:00:00:00:AB\n" },
 		{ TEST_WRITE_BW, "--write_with_imm", "  RDMA_Write_imm BW Test\n" },
 		{ TEST_WRITE_BW, "-R -T 41 host",
 		  " Data ex. method : rdma_cm \tTOS    : 41\n NUMA" },
