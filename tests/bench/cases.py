@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from measures import (BANDWIDTH, INSTRUCTIONS, LATENCY, MEMORY, RATE, WALL_TIME, Measure,
-                      memcpy_mib_per_s, rate_error)
+from measures import (BANDWIDTH, INSTRUCTIONS, LATENCY, MEDIAN_TICKS, MEMORY, RATE, WALL_TIME,
+                      Measure, memcpy_mib_per_s, rate_error)
 
 STOCK = "stock"
 NULL = "--null"
@@ -48,7 +48,9 @@ CASES = [
         Case("rate-qps", f"ib_write_bw {SMALL_PER_QP} -q 8", RATE, times=2),
         Case("rate-odd-depth", f"ib_write_bw {SMALL} -t 77 -Q 7", RATE, times=2),
         Case("rate-list", f"ib_write_bw {SMALL} -l 16", RATE, times=1),
-        Case("latency-read", "ib_read_lat -n 1000000", LATENCY, times=1),
+        Case("latency-median", "ib_read_lat -n 1000000", MEDIAN_TICKS, times=1),
+        # Stock leaves its two worst samples out of the mean, which a busy machine will show.
+        Case("latency-mean", "ib_read_lat -n 1000000", LATENCY, times=1),
     ),
     Case("wall-default", "ib_write_bw", WALL_TIME, times=20),
     Case("wall-all-sizes", "ib_write_bw -a", WALL_TIME, times=20),

@@ -92,5 +92,7 @@ RATE = Measure("M/s", True, lambda subject, command: subject.run(command).row.ra
 BANDWIDTH = Measure("MiB/s", True, lambda subject, command: subject.run(command).row.average)
 WALL_TIME = Measure("s", False, lambda subject, command: subject.run(command).elapsed_s)
 LATENCY = Measure("ns", False, mean_latency_ns)
+MEDIAN_TICKS = Measure("ticks", False,
+                       lambda subject, command: subject.run(f"{command} -C").row.t_typical)
 MEMORY = Measure("MiB", False, peak_memory_mib, repeatable=True)
 INSTRUCTIONS = Measure("instr", False, instructions_per_message, repeatable=True)
