@@ -91,7 +91,7 @@ static int device_open(struct device *device, struct ibv_device *listed,
 			    strerror(errno));
 
 	device->port_count = dual ? 2 : 1;
-	for (uint8_t i = 0; i < device->port_count; i++)
+	for (uint32_t i = 0; i < device->port_count; i++)
 		if (port_open(&device->ports[i], device, dual ? i + 1 : config->device.port,
 			      config))
 			return -1;

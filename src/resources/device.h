@@ -38,7 +38,7 @@ struct adapters {
 /* Opens them, checks that the ports are active, and gives each port its default GID. */
 int adapters_open(struct adapters *adapters, const struct config *config);
 
-/* Checks the options against the devices' limits and abilities, naming the one exceeded. */
+/* Checks the options against what the devices and the host have, naming the limit exceeded. */
 int adapters_check(const struct adapters *adapters, const struct config *config);
 
 /* Whether this side can take receives out of order in this test. Both sides must, or neither. */

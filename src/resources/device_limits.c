@@ -1,7 +1,8 @@
 #include "resources/device.h"
 
 #include "base/failure.h"
-#include "base/log.h"
+#include "resources/counters.h"
+#include "resources/placement.h"
 #include "resources/rate_limit.h"
 #include "resources/vendor.h"
 
@@ -99,13 +100,22 @@ static int device_check(const struct device *device, const struct config *config
 	return rate_limit_check(device, config);
 }
 
+static int check_counters(const struct adapters *adapters, const struct config *config)
+{
+	struct counters counters;
+	int result = counters_open(&counters, adapters, config, false);
+
+	counters_close(&counters);
+	return result;
+}
+
 int adapters_check(const struct adapters *adapters, const struct config *config)
 {
 	for (uint32_t i = 0; i < adapters->count; i++)
 		if (device_check(&adapters->devices[i], config,
 				 (config->workload.qps + adapters->count - 1) / adapters->count))
 			return -1;
-	return 0;
+	return placement_check(config) ? -1 : check_counters(adapters, config);
 }
 
 bool adapters_can_reorder(const struct adapters *adapters, const struct config *config)

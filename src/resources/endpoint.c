@@ -88,7 +88,7 @@ static int open_qps(struct endpoint *endpoint, struct connection *connection)
 	if (connection->is_target && workload_is_two_sided(endpoint->plan.workload))
 		local->receives =
 			endpoint->rx_depth / (endpoint->srq ? endpoint->plan.target_count : 1);
-	if (endpoint->xrc_domain)
+	if (endpoint->xrc_domain && endpoint->srq)
 		err = ibv_get_srq_num(endpoint->srq, &local->srqn);
 	if (err)
 		return fail(STATUS_SETUP, "cannot read the number of the shared receive queue: %s",
@@ -134,6 +134,10 @@ int endpoint_open(struct endpoint *endpoint, const struct endpoint_plan *plan)
 		/* A mailbox must not overtake the data that it announces. */
 		.reorders = plan->peer_reorders && !plan->mailboxes && mlx5_ops.reorder_depth,
 	};
+	if (endpoint->paced_by_hardware && !plan->first_index && plan->workload->qps > 1)
+		log_note(
+			"the device limits the rate of each of the %u QPs; --rate_limit_type=SW limits their sum",
+			plan->workload->qps);
 	endpoint->pd = ibv_alloc_pd(plan->device->context);
 	if (!endpoint->pd)
 		return fail_to_create(plan->device, "a protection domain");

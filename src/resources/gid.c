@@ -12,9 +12,6 @@
 struct preference {
 	bool ipv6;
 	bool family_is_fixed;
-	/* Further InfiniBand GIDs are aliases, which need not be routed; stock's -g takes the
-	 * first. */
-	bool first_entry;
 	uint8_t route_source[16]; /* our end of the control connection, as a GID */
 };
 
@@ -24,6 +21,28 @@ static bool port_needs_gid(const struct port *port, const struct config *config)
 	return port->ethernet || (port->attr.flags & IBV_QPF_GRH_REQUIRED) ||
 	       port->device->context->device->transport_type == IBV_TRANSPORT_UNSPECIFIED ||
 	       config->workload.multicast || config->device.gid_index != UNSET;
+}
+
+/* Both ::ffff:a.b.c.d and ff0e::ffff:a.b.c.d are in use. */
+static bool group_is_ipv4(const uint8_t mgid[16])
+{
+	uint8_t unscoped[16] = { 0 };
+
+	memcpy(unscoped + 2, mgid + 2, sizeof(unscoped) - 2);
+	return gid_is_ipv4(unscoped);
+}
+
+static struct preference preferred_family(const struct config *config, bool stock_peer)
+{
+	bool ipv6 = config->device.prefer_ipv6_gid;
+
+	/* A packet's two addresses are of one family, and stock's default group is IPv6. */
+	if (config->workload.multicast && config->path.has_mgid)
+		return (struct preference){ .ipv6 = !group_is_ipv4(config->path.mgid),
+					    .family_is_fixed = true };
+	if (config->workload.multicast && stock_peer && config_sends(config))
+		ipv6 = true;
+	return (struct preference){ .ipv6 = ipv6, .family_is_fixed = ipv6 || stock_peer };
 }
 
 static void address_to_gid(uint8_t gid[16], const struct sockaddr *address)
@@ -67,10 +86,13 @@ static int compare_entries(const void *first, const void *second, void *preferen
 	return by_merit ? by_merit : (int)a->index - (int)b->index;
 }
 
-/* An address that is known to reach the peer leaves no reason to guess at others of its kind. */
 static bool is_outdone(const struct gid_choice *entry, const struct gid_choices *better,
 		       const struct preference *preference)
 {
+	if (better->count && preference->family_is_fixed &&
+	    gid_is_ipv4(entry->gid) != gid_is_ipv4(better->items[0].gid))
+		return true;
+	/* One address that is known to reach the peer leaves no reason to guess at others. */
 	for (uint32_t i = 0; i < better->count; i++)
 		if (is_on_route(&better->items[i], preference) &&
 		    gid_same_kind(&better->items[i], entry))
@@ -102,7 +124,8 @@ static int rank_table(struct gid_choices *choices, struct gid_table *table, cons
 				"give its network interface an IP address, in this network namespace");
 		return -1;
 	}
-	if (preference->first_entry)
+	/* Further InfiniBand GIDs are aliases, which the fabric need not route. */
+	if (!port->ethernet)
 		table->count = 1;
 	qsort_r(table->entries, table->count, sizeof(*table->entries), compare_entries, preference);
 	for (uint32_t i = 0; i < table->count && choices->count < MAX_GID_CHOICES; i++)
@@ -114,11 +137,7 @@ static int rank_table(struct gid_choices *choices, struct gid_table *table, cons
 int gid_rank(struct gid_choices *choices, const struct port *port, const struct config *config,
 	     const struct sockaddr *local, const struct sockaddr *remote, bool stock_peer)
 {
-	struct preference preference = {
-		.ipv6 = config->device.prefer_ipv6_gid,
-		.family_is_fixed = config->device.prefer_ipv6_gid || stock_peer,
-		.first_entry = !port->ethernet || (stock_peer && config->workload.multicast),
-	};
+	struct preference preference = preferred_family(config, stock_peer);
 	struct gid_table table;
 	int result;
 

@@ -66,12 +66,21 @@ static int bind_to_cpus(struct placement *placement, const cpu_set_t *cpus)
 	return 0;
 }
 
+int placement_check(const struct config *config)
+{
+	int node = config->placement.numa_node;
+	cpu_set_t cpus;
+
+	if (node == UNSET || config->placement.disable_numa || read_node_cpus(node, &cpus))
+		return 0;
+	return fail(STATUS_SETUP, "--numa_node: this host has no node %d", node);
+}
+
 static int bind_to_named_node(struct placement *placement, int node)
 {
 	cpu_set_t cpus;
 
-	if (!read_node_cpus(node, &cpus))
-		return fail(STATUS_SETUP, "--numa_node: this host has no node %d", node);
+	read_node_cpus(node, &cpus);
 	if (run_on(placement, &cpus))
 		return fail(STATUS_SETUP,
 			    "--numa_node: node %d has no CPU that this process may use", node);

@@ -10,6 +10,9 @@ struct placement {
 	cpu_set_t dealt, dealt_cores; /* those taken since all were last used up */
 };
 
+/* Refuses a --numa_node that this host lacks, and changes nothing. */
+int placement_check(const struct config *config);
+
 /* Binds the process as --pin_cores, --numa_node and the devices ask. Call before allocating. */
 int placement_open(struct placement *placement, const struct config *config,
 		   const struct adapters *adapters);
