@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -120,25 +121,30 @@ def test_link_down_names_the_port(bench):
     assert "port 1 of sim0 went down" in client.stderr
 
 
+def running_client(bench, options, **keywords):
+    server = bench.server("ib_read_bw")
+    client = bench.client(f"ib_read_bw --run_infinitely {options}", server.port, **keywords)
+    client.wait_for("#bytes")
+    return client
+
+
 def test_pin_cores(bench):
     cpu = max(os.sched_getaffinity(0))
-    server = bench.server(f"ib_write_bw --pin_cores={cpu}")
-    client = bench.client("ib_write_bw --run_infinitely", server.port)
-    client.wait_for("#bytes")
-    assert os.sched_getaffinity(server.pid) == {cpu}
+    client = running_client(bench, f"--pin_cores={cpu}", sim="--latency 1ms")
+    assert os.sched_getaffinity(client.pid) == {cpu}
 
 
-def test_bound_to_the_devices_node_unless_told_otherwise(bench, tmp_path):
-    sim = sysfs(tmp_path, {"sim0/device/numa_node": 0})
-    server, client = bench.pair(QUICK, sim=sim, server="--disable_numa", client="--numa_node=0")
-    assert "NUMA node" not in server.banner
-    assert client.banner["NUMA node"] == "0"
-
-    cpus = os.sched_getaffinity(0)
-    server, client = bench.pair(QUICK, sim=sim, server_wrap=f"taskset -c {min(cpus)}")
-    unrestricted = len(cpus) == os.cpu_count()
-    assert ("NUMA node" in server.banner) == (os.cpu_count() == 1)
-    assert ("NUMA node" in client.banner) == unrestricted
+@pytest.mark.parametrize("options, narrowed, policy", [
+    ("", False, None), ("", True, None), ("--disable_numa", False, "default"),
+    ("--numa_node=0", True, "bind:0"),
+])
+def test_numa_policy(bench, tmp_path, options, narrowed, policy):
+    cpus = {min(os.sched_getaffinity(0))} if narrowed else os.sched_getaffinity(0)
+    if not policy:
+        policy = "prefer:0" if len(cpus) == os.cpu_count() else "default"
+    client = running_client(bench, options, preexec_fn=lambda: os.sched_setaffinity(0, cpus),
+                            sim=sysfs(tmp_path, {"sim0/device/numa_node": 0}) + " --latency 1ms")
+    assert Path(f"/proc/{client.pid}/numa_maps").read_text().split()[1] == policy
 
 
 @pytest.fixture
