@@ -123,12 +123,12 @@ def test_ping_pong_refuses_one_file_for_both_ends(bench, sink):
 
 
 @pytest.mark.parametrize("options, status, message", [
-    ("--mmap={sink} -s 1M", 1, "sink is too short: it has 65536 bytes, .* at least 1048576"),
+    ("--mmap={sink} --mmap-offset=4096", 1, "sink is too short: it has 65536 bytes, .* 69632"),
     ("--mmap={sink}.not", 1, "cannot open .*sink.not"),
     ("--mmap={sink} --mmap-offset=100", 2, "multiple of the page size"),
 ])
 def test_unusable_file_is_named(bench, sink, options, status, message):
-    server, _ = bench.pair(f"ib_write_bw {options.format(sink=sink)}", status=None)
+    server, _ = bench.pair("ib_write_bw", server=options.format(sink=sink), status=None)
     assert server.status == status and re.search(message, server.stderr)
     assert sink.read_bytes() == FILLER * 8 * SIZE
 
