@@ -17,8 +17,8 @@ struct channel {
 
 	void *carrier;		    /* the ops' own */
 	struct bytes inbox, outbox; /* once open, the inbox starts with the peer's version field */
-	bool announced; /* our own version field has gone */
- bool streaming;		    /* the peer is ours, so neither side keeps to turns */
+	bool announced;		    /* our own version field has gone */
+	bool streaming;		    /* the peer is ours, so neither side keeps to turns */
 	enum {
 		CHANNEL_OPEN,
 		CHANNEL_ENDED, /* by the peer, in order or not */

@@ -135,13 +135,12 @@ static int rank_table(struct gid_choices *choices, struct gid_table *table, cons
 }
 
 int gid_rank(struct gid_choices *choices, const struct port *port, const struct config *config,
-	     const struct sockaddr *local, const struct sockaddr *remote, bool stock_peer)
+	     const struct sockaddr *local, bool stock_peer)
 {
 	struct preference preference = preferred_family(config, stock_peer);
 	struct gid_table table;
 	int result;
 
-	(void)remote;
 	memset(choices, 0, sizeof(*choices));
 	if (!port_needs_gid(port, config))
 		return 0;
@@ -179,7 +178,7 @@ int gid_use_default(struct port *port, const struct config *config)
 {
 	struct gid_choices choices;
 
-	if (gid_rank(&choices, port, config, NULL, NULL, false))
+	if (gid_rank(&choices, port, config, NULL, false))
 		return -1;
 	return gid_choose(port, &choices, NULL, true);
 }

@@ -15,11 +15,11 @@ struct gid_choices {
 };
 
 /*
- * `local` and `remote` are the ends of the control connection, and so of the route to the peer.
+ * `local` is our end of the control connection, and so of the route to the peer.
  * `stock_peer` keeps to the address family that stock will choose.
  */
 int gid_rank(struct gid_choices *choices, const struct port *port, const struct config *config,
-	     const struct sockaddr *local, const struct sockaddr *remote, bool stock_peer);
+	     const struct sockaddr *local, bool stock_peer);
 
 /*
  * Gives the port its half of the best pair that matches; both ends find the same pair. `theirs`

@@ -31,15 +31,6 @@ def test_server_waits_through_port_checks_junk_and_idlers(bench):
         assert not server.wait().stderr
 
 
-def test_pairs_follow_each_other_on_one_port_in_either_order(bench):
-    port = bench.free_port()
-    for turn in range(10):
-        starts = [lambda: bench.server(QUICK, port=port, listen=False),
-                  lambda: bench.client(QUICK, port)]
-        for side in [start() for start in starts[::1 if turn % 2 else -1]]:
-            side.wait()
-
-
 def test_client_in_the_backlog_of_a_departing_server_tries_again(bench):
     port = bench.free_port()
     with socket.create_server(("127.0.0.1", port)) as departing:

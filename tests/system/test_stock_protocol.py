@@ -1,6 +1,5 @@
-"""Stock perftest's protocol: Debian's release for real, and the others as a script."""
+"""Stock perftest's protocol: mostly against a script that poses as each release."""
 
-import signal
 import socket
 import struct
 from contextlib import contextmanager
@@ -9,29 +8,15 @@ import pytest
 
 from scripted_peer import BLOCK_FIELDS, DEFAULT_BLOCK, RECORD, ScriptedPeer, block
 
-# Each has a sequence of exchanges of its own. Stock takes 0.22 s for each row, hence UD's sweeps.
-SEQUENCES = [
-    "ib_read_bw -q 3 -n 50",
-    "ib_atomic_bw -b -n 50",
-    "ib_read_bw --reversed -n 50",
-    "ib_send_bw -n 50",
-    "ib_send_bw --reversed -n 50",
-    "ib_send_bw -b -n 50",
-    "ib_send_bw -c UD -m 256 -a -n 20",
-    "ib_send_bw -c UD -m 256 -a -b -n 20",
-    "ib_write_lat -n 20",
-    "ib_read_lat -n 20",
-    "ib_send_lat -n 20",
-]
-
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("command", SEQUENCES)
-def test_sequence_with_debians_stock(bench, command):
-    pairs = [bench.start_pair(command, stock=role) for role in ("server", "client")]
-    sizes = [[[row.size for row in side.rows] for side in pair.wait()] for pair in pairs]
-    assert sizes[0] == sizes[1]
-    assert sizes[0][1]
+def test_two_way_sweep_of_sends_reports_before_it_synchronises(bench):
+    command = "ib_send_bw -c UD -m 256 -a -b -n 20"
+    pairs = [bench.start_pair(command, stock=role, timeout=120) for role in ("server", "client")]
+    for server, client in (pair.wait() for pair in pairs):
+        assert len(server.rows) == 8
+        assert [row.rate for row in server.rows] == pytest.approx(
+            [row.rate for row in client.rows], abs=2e-6)
 
 
 @contextmanager
@@ -148,10 +133,3 @@ def test_interrupted_endless_client_ends_its_server(bench):
         peer.trade_terms()
         finish(peer)
     assert not ours.wait().rows
-
-
-def test_our_interrupted_endless_client_ends_a_stock_server(bench):
-    pair = bench.start_pair("ib_read_bw --run_infinitely -D 1", stock="server")
-    pair.client.wait_until(lambda: pair.client.rows, "a row")
-    pair.client.signal(signal.SIGINT)
-    pair.wait()

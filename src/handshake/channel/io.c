@@ -24,9 +24,9 @@ int channel_send_version(struct channel *channel, const struct control_config *c
 	uint8_t field[VERSION_FIELD_BYTES];
 
 	if (channel->announced)
-return 0;
-channel->announced = true;
-version_field_encode(field, &ours);
+		return 0;
+	channel->announced = true;
+	version_field_encode(field, &ours);
 	return channel_send(channel, field, sizeof(field));
 }
 

@@ -15,8 +15,7 @@ static int describe_ourselves(struct hello *hello, const struct peer *peer)
 	for (uint32_t d = 0; d < hello->device_count; d++)
 		for (uint32_t p = 0; p < hello->port_count; p++)
 			if (gid_rank(&hello->gids[d][p], &adapters->devices[d].ports[p], config,
-				     (const struct sockaddr *)&peer->channel.local,
-				     (const struct sockaddr *)&peer->channel.remote, false))
+				     (const struct sockaddr *)&peer->channel.local, false))
 				return -1;
 	return 0;
 }

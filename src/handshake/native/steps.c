@@ -92,7 +92,7 @@ static void native_close(struct peer *peer)
 	struct native_session *session = peer->session;
 
 	if (failure_status() && !session->said_bye)
-native_tell_failure(peer, !session->deaf);
+		native_tell_failure(peer, !session->deaf);
 	bytes_release(&session->steps);
 }
 

@@ -120,8 +120,7 @@ static int choose_gids(const struct peer *peer, struct adapters *adapters)
 			struct port *port = &adapters->devices[d].ports[p];
 
 			if (gid_rank(&choices, port, peer->config,
-				     (const struct sockaddr *)&peer->channel.local,
-				     (const struct sockaddr *)&peer->channel.remote, true) ||
+				     (const struct sockaddr *)&peer->channel.local, true) ||
 			    gid_choose(port, &choices, NULL, peer_is_server(peer)))
 				return -1;
 		}
