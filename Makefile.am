@@ -38,6 +38,7 @@ include src/report/files.am
 include src/bench/files.am
 include src/programs/files.am
 include src/tools/files.am
+include src/tools/fabric/files.am
 include src/sim/files.am
 include man/files.am
 include scripts/files.am

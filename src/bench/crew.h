@@ -12,7 +12,8 @@ struct worker {
 	struct layout layout;
 	struct rules rules;
 	bool stock_peer;
-	int cpu; /* -1 to leave it to the scheduler */
+	bool initiates; /* sends without waiting for the peer */
+	int cpu;	/* -1 to leave it to the scheduler */
 
 	pthread_t thread;
 	int (*task)(struct worker *worker);
@@ -52,15 +53,22 @@ struct crew_terms {
 /* Deals the QPs out to the threads, and the threads to the devices. */
 int crew_plan(struct crew *crew, const struct config *config, struct adapters *adapters,
 	      const struct crew_terms *terms);
+/* The two halves of that, for a caller that fills each worker's `plan` and `initiates` itself. */
+int crew_open(struct crew *crew, const struct workload *workload, uint32_t count);
+int worker_finish_plan(struct worker *worker, const struct crew_terms *terms);
+
 uint64_t crew_buffer_bytes(const struct crew *crew);
 void crew_close(struct crew *crew);
 
 int worker_open_queues(struct worker *worker);
 int worker_connect_queues(struct worker *worker);
-int worker_run(struct worker *worker);
+int worker_close_queues(struct worker *worker);
 
 /* Runs the task on a new thread. Join the crew afterwards even if this fails. */
 int worker_start(struct worker *worker, int (*task)(struct worker *worker));
+
+/* The same, for each prepared lane that has something to do. */
+int crew_start_lanes(struct crew *crew);
 
 bool crew_is_busy(const struct crew *crew);
 

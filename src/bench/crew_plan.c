@@ -20,20 +20,25 @@ static uint64_t samples_to_keep(const struct config *config)
 	return listed && config->workload.end == END_BY_COUNT ? config->workload.iterations : 0;
 }
 
-static void finish_plan(struct worker *worker, const struct crew_terms *terms)
+int worker_finish_plan(struct worker *worker, const struct crew_terms *terms)
 {
 	struct endpoint_plan *plan = &worker->plan;
 	const struct workload *workload = plan->workload;
 
 	worker->layout =
 		layout_plan(workload, plan->queue->rx_depth, terms->cycle_bytes, terms->line_bytes);
+	if (test_is_raw(workload->test) && raw_plan(&worker->layout, plan->config))
+		return -1;
 	worker->stock_peer = terms->stock_peer;
+	plan->source_bytes = worker->layout.source_bytes;
+	plan->sink_bytes = worker->layout.sink_bytes;
 	plan->alignment = terms->cycle_bytes;
 	plan->probes = workload_is_ping_pong(workload) && transport_is_lossy(workload->transport) &&
 		       !terms->stock_peer;
 	plan->mailboxes = credit_kind_for(workload, plan->device) != CREDITS_NONE;
 	plan->peer_max_reads = terms->peer_max_reads;
 	plan->peer_reorders = terms->peer_reorders;
+	return 0;
 }
 
 static struct endpoint_plan plan_share(struct crew *crew, const struct config *config,
@@ -90,8 +95,13 @@ static struct endpoint_plan plan_load(struct crew *crew, const struct config *co
 	};
 }
 
-static int allocate_workers(struct crew *crew, uint32_t count)
+int crew_open(struct crew *crew, const struct workload *workload, uint32_t count)
 {
+	crew->workload = *workload;
+	/* Where messages can be lost or overtaken, only immediate data can say which one came. */
+	if (workload->validate && workload->verb == VERB_SEND &&
+	    (transport_is_lossy(workload->transport) || workload->transport == TRANSPORT_SRD))
+		crew->workload.immediate = true;
 	crew->workers = allocate(count, sizeof(*crew->workers), "the threads");
 	crew->endpoints = allocate(count, sizeof(*crew->endpoints), "the threads");
 	if (!crew->workers || !crew->endpoints)
@@ -99,40 +109,38 @@ static int allocate_workers(struct crew *crew, uint32_t count)
 	crew->notice_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (crew->notice_fd < 0)
 		return fail(STATUS_SETUP, "cannot create an event descriptor: %s", strerror(errno));
-	crew->count = count;
+	crew->count = crew->measuring = count;
+	for (uint32_t i = 0; i < count; i++) {
+		crew->workers[i].endpoint = &crew->endpoints[i];
+		crew->workers[i].cpu = -1;
+		crew->workers[i].notice_fd = crew->notice_fd;
+	}
 	return 0;
 }
 
 int crew_plan(struct crew *crew, const struct config *config, struct adapters *adapters,
 	      const struct crew_terms *terms)
 {
-	struct workload *workload = &crew->workload;
+	const struct workload *workload = &config->workload;
+	/* In stock's ib_write_lat it is the server that writes first. */
+	bool passive_begins = terms->stock_peer && workload_is_ping_pong(workload) &&
+			      workload->verb == VERB_WRITE;
 
 	if (samples_to_keep(config) > MAX_KEPT_SAMPLES)
 		return fail(STATUS_USAGE,
 			    "-U and -H keep every sample, and take at most %" PRIu64 " iterations",
 			    MAX_KEPT_SAMPLES);
-	*workload = config->workload;
-	/* Where messages can be lost or overtaken, only immediate data can say which one came. */
-	if (workload->validate && workload->verb == VERB_SEND &&
-	    (transport_is_lossy(workload->transport) || workload->transport == TRANSPORT_SRD))
-		workload->immediate = true;
-	crew->measuring = config->placement.threads;
-	if (allocate_workers(crew, crew->measuring + (workload->load_size_bytes != 0)))
+	if (crew_open(crew, workload, config->placement.threads + (workload->load_size_bytes != 0)))
 		return -1;
+	crew->measuring = config->placement.threads;
 	for (uint32_t i = 0; i < crew->count; i++) {
 		struct worker *worker = &crew->workers[i];
 
-		worker->endpoint = &crew->endpoints[i];
-		worker->cpu = -1;
-		worker->notice_fd = crew->notice_fd;
+		worker->initiates = config_is_active(config) != passive_begins;
 		worker->plan = i < crew->measuring ? plan_share(crew, config, adapters, i)
 						   : plan_load(crew, config, adapters);
-		finish_plan(worker, terms);
-		if (test_is_raw(workload->test) && raw_plan(&worker->layout, config))
+		if (worker_finish_plan(worker, terms))
 			return -1;
-		worker->plan.source_bytes = worker->layout.source_bytes;
-		worker->plan.sink_bytes = worker->layout.sink_bytes;
 	}
 	return 0;
 }
@@ -165,14 +173,11 @@ int worker_connect_queues(struct worker *worker)
 {
 	const struct config *config = worker->plan.config;
 	const struct workload *workload = worker->plan.workload;
-	/* In stock's ib_write_lat it is the server that writes first. */
-	bool passive_begins = worker->stock_peer && workload_is_ping_pong(workload) &&
-			      workload->verb == VERB_WRITE;
 	const struct lane_plan plan = {
 		.endpoint = worker->endpoint,
 		.layout = &worker->layout,
 		.stock_peer = worker->stock_peer,
-		.initiates = config_is_active(config) != passive_begins,
+		.initiates = worker->initiates,
 		.kept_samples = samples_to_keep(config),
 	};
 
@@ -183,13 +188,18 @@ int worker_connect_queues(struct worker *worker)
 	return test_is_raw(workload->test) ? raw_open(&worker->lane, &worker->rules) : 0;
 }
 
+int worker_close_queues(struct worker *worker)
+{
+	rules_close(&worker->rules);
+	lane_close(&worker->lane);
+	endpoint_close(worker->endpoint);
+	return 0;
+}
+
 void crew_close(struct crew *crew)
 {
-	for (uint32_t i = 0; i < crew->count; i++) {
-		rules_close(&crew->workers[i].rules);
-		lane_close(&crew->workers[i].lane);
-		endpoint_close(&crew->endpoints[i]);
-	}
+	for (uint32_t i = 0; i < crew->count; i++)
+		worker_close_queues(&crew->workers[i]);
 	if (crew->count)
 		close(crew->notice_fd);
 	free(crew->workers);

@@ -55,6 +55,20 @@ int worker_start(struct worker *worker, int (*task)(struct worker *worker))
 	return fail(STATUS_SETUP, "cannot start a thread: %s", strerror(error));
 }
 
+static int worker_run(struct worker *worker)
+{
+	return lane_run(&worker->lane);
+}
+
+int crew_start_lanes(struct crew *crew)
+{
+	for (uint32_t i = 0; i < crew->count; i++)
+		if (lane_has_work(&crew->workers[i].lane) &&
+		    worker_start(&crew->workers[i], worker_run))
+			return -1;
+	return 0;
+}
+
 static struct worker *first_in_state(const struct crew *crew, unsigned int state)
 {
 	for (uint32_t i = 0; i < crew->count; i++)
@@ -79,11 +93,6 @@ void worker_stop(struct worker *worker, enum stop stop)
 	if (worker->started && worker->task == worker_run && worker->plan.queue->events &&
 	    SAMPLE(worker->state) == WORKER_BUSY)
 		pthread_kill(worker->thread, WAKE_SIGNAL);
-}
-
-int worker_run(struct worker *worker)
-{
-	return lane_run(&worker->lane);
 }
 
 void crew_join(struct crew *crew)

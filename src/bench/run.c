@@ -26,15 +26,19 @@ static double software_rate_per_s(const struct bench *bench, const struct worker
 				  uint32_t size_bytes)
 {
 	const struct pacing_config *pacing = &bench->config.pacing;
-	double share = (double)worker->plan.connection_count / bench->config.workload.qps;
+	uint32_t connections = 0;
+
+	for (uint32_t i = 0; i < bench->crew.measuring; i++)
+		connections += bench->crew.workers[i].plan.connection_count;
+
+	double share = (double)worker->plan.connection_count / connections;
 
 	if (pacing->kind == PACING_NONE || worker->endpoint->paced_by_hardware)
 		return 0;
 	return share * (pacing->messages_per_s + pacing->bytes_per_s / size_bytes);
 }
 
-static int prepare_lanes(struct bench *bench, uint32_t index, uint32_t size_bytes,
-			 struct gate *gate)
+int run_prepare_lanes(struct bench *bench, bool first_run, uint32_t size_bytes, struct gate *gate)
 {
 	const struct workload *workload = &bench->config.workload;
 	struct crew *crew = &bench->crew;
@@ -63,7 +67,7 @@ static int prepare_lanes(struct bench *bench, uint32_t index, uint32_t size_byte
 			job.count = ENDLESS;
 			job.paced_per_s = 0;
 		}
-		if (lane_prepare(&worker->lane, &job, index == 0))
+		if (lane_prepare(&worker->lane, &job, first_run))
 			return diagnose_fault(bench, worker, STATUS_TRAFFIC);
 		gate->expected += lane_has_work(&worker->lane);
 	}
@@ -171,7 +175,7 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 	bool marks = arrival_is_silent(bench);
 	struct gate gate = { 0 };
 
-	if (prepare_lanes(bench, outcome->index, outcome->size_bytes, &gate) ||
+	if (run_prepare_lanes(bench, outcome->index == 0, outcome->size_bytes, &gate) ||
 	    (marks && !bench->config.memory.null_mr &&
 	     each_target(&bench->crew, outcome->size_bytes, arrival_mark)) ||
 	    counters_read(&bench->counters, &outcome->ours.counters) ||

@@ -227,7 +227,7 @@ static int follow_peer(struct watch *watch)
 	} else if (workload->latency) {
 		if (bench->peer.native && !lane->initiates &&
 		    (workload->end != END_BY_COUNT || lane->endpoint->plan.probes))
-			stop_lanes(watch, STOP_ALL);
+			stop_lanes(watch, STOP_WAITING);
 	} else if (lane_receives(lane)) {
 		follow_receivers(watch);
 	}
@@ -349,11 +349,8 @@ int watch_traffic(struct bench *bench, struct outcome *outcome)
 	deadlines_start(crew, monotonic_ns());
 	if (crew->workload.end != END_BY_TIME)
 		follow_cpu(&watch, false);
-	for (uint32_t i = 0; !result && i < crew->count; i++)
-		if (lane_has_work(&crew->workers[i].lane))
-			result = worker_start(&crew->workers[i], worker_run);
 	if (!result)
-		result = watch_until_over(&watch);
+		result = crew_start_lanes(crew) || watch_until_over(&watch);
 	crew_join(crew);
 	follow_cpu(&watch, true);
 	outcome->peer_sent_all = watch.news.sent_all || !result;

@@ -35,18 +35,16 @@ static struct sink *row_sink(struct report *report)
 									       : &report->out;
 }
 
-/* For the box, banner, addresses, rules and headers. */
-static struct sink *frame_sink(struct report *report)
+struct sink *report_frame_sink(struct report *report)
 {
 	return report->config->output.bare == OUTPUT_TABLE ? row_sink(report) : NULL;
 }
 
-/* For what further options ask for: with the table, or on stderr if stdout is kept for data. */
-static struct sink *note_sink(struct report *report)
+struct sink *report_note_sink(struct report *report)
 {
 	if (is_silent(report))
 		return NULL;
-	return frame_sink(report) ? &report->out : &report->err;
+	return report_frame_sink(report) ? &report->out : &report->err;
 }
 
 static int flush(struct report *report)
@@ -80,13 +78,13 @@ int report_open(struct report *report, const struct config *config)
 
 int report_waiting(struct report *report, uint16_t port)
 {
-	banner_print_box(frame_sink(report));
+	banner_print_box(report_frame_sink(report));
 	if (!report->config->control.port)
-		sink_print(note_sink(report), " Listening on port %u\n", port);
+		sink_print(report_note_sink(report), " Listening on port %u\n", port);
 	return flush(report);
 }
 
-int report_banner(struct report *report, const struct setting *setting)
+int report_take_setting(struct report *report, const struct setting *setting)
 {
 	const struct config *config = report->config;
 	const struct memory_config *memory = &config->memory;
@@ -97,23 +95,28 @@ int report_banner(struct report *report, const struct setting *setting)
 		return 0;
 	if ((memory->kind != MEMORY_HOST || memory->odp) && setting->queues.memory_method)
 		log_note("buffers are registered as: %s", setting->queues.memory_method);
-	if (frame_sink(report))
-		banner_print(frame_sink(report), config, setting);
 	if (flush(report) || limits_open(&report->limits, config, setting))
 		return -1;
 	return repeats_open(&report->repeats, &config->workload);
 }
 
+int report_banner(struct report *report, const struct setting *setting)
+{
+	if (report_frame_sink(report))
+		banner_print(report_frame_sink(report), report->config, setting);
+	return report_take_setting(report, setting);
+}
+
 int report_address(struct report *report, const struct qp_address *address, bool local)
 {
-	banner_print_address(frame_sink(report), report->config, address, local);
+	banner_print_address(report_frame_sink(report), report->config, address, local);
 	return flush(report);
 }
 
 static void print_header_if_due(struct report *report)
 {
 	if (report->header_due)
-		table_print_header(frame_sink(report), report->config);
+		table_print_header(report_frame_sink(report), report->config);
 	report->header_due = false;
 }
 
@@ -123,7 +126,7 @@ int report_begin(struct report *report, bool has_rows)
 
 	report->has_rows = has_rows;
 	report->header_due = has_rows;
-	table_print_rule(frame_sink(report), config);
+	table_print_rule(report_frame_sink(report), config);
 	/* Scripts take the line under the header for the row, so intervals go above it. */
 	if (!config->output.interval_ns || is_endless(report))
 		print_header_if_due(report);
@@ -142,7 +145,7 @@ static void print_row(struct report *report, const struct run *run)
 	print_header_if_due(report);
 	if (row_sink(report))
 		table_print_row(row_sink(report), report->config, run);
-	table_print_counters(note_sink(report), report->config, run);
+	table_print_counters(report_note_sink(report), report->config, run);
 	report->last_row = *run;
 	report->has_last_row = true;
 }
@@ -185,7 +188,7 @@ int report_interval(struct report *report, const struct interval *interval)
 	series_add(&report->series, &run, interval->start_s);
 	limits_judge_interval(&report->limits, &run);
 	if (!is_endless(report)) {
-		notes_print_interval(note_sink(report), config, &run, interval->start_s);
+		notes_print_interval(report_note_sink(report), config, &run, interval->start_s);
 		report->header_due = report->has_rows;
 	} else if (report->has_rows) {
 		print_row(report, &run);
@@ -213,7 +216,11 @@ static int keep_run(struct report *report, const struct run_record *record)
 
 	if (!report->runs.root && !report->lines.name)
 		return 0;
-	json_put_run(tree_open_object(&entry), record);
+	struct node root = tree_open_object(&entry);
+
+	json_put_run(root, record);
+	if (report->extend_run)
+		report->extend_run(report->context, root);
 	result = keep_entry(report, &entry);
 	for (size_t i = 0; report->config->workload.bidirectional && i < ARRAY_LENGTH(flows); i++) {
 		if (!flows[i]->measured)
@@ -232,8 +239,9 @@ static int print_finished(struct report *report, const struct run *run)
 		print_row(report, run);
 	else if (!is_endless(report))
 		return 0;
-	notes_print_run(note_sink(report), config, run, &report->series);
-	if (config->output.explain && explain_run(note_sink(report), config, report->setting, run))
+	notes_print_run(report_note_sink(report), config, run, &report->series);
+	if (config->output.explain &&
+	    explain_run(report_note_sink(report), config, report->setting, run))
 		return -1;
 	return flush(report);
 }
@@ -276,12 +284,12 @@ int report_finish(struct report *report)
 		return 0;
 	progress_erase(&report->progress);
 	if (report->has_rows && !is_endless(report))
-		table_print_rule(frame_sink(report), config);
+		table_print_rule(report_frame_sink(report), config);
 	if (config->workload.validate && receives_data(config) && !failure_status())
-		sink_print(note_sink(report), "VALIDATION: PASSED\n");
-	notes_print_repeats(note_sink(report), config, &report->repeats);
+		sink_print(report_note_sink(report), "VALIDATION: PASSED\n");
+	notes_print_repeats(report_note_sink(report), config, &report->repeats);
 	if (config->output.explain)
-		explain_placement(note_sink(report), report->setting);
+		explain_placement(report_note_sink(report), report->setting);
 	if (flush(report))
 		return -1;
 	return limits_conclude(&report->limits);
@@ -313,6 +321,8 @@ void report_build_json(const struct report *report, struct tree *document)
 	json_put_options(root, config);
 	if (report->repeats.figures)
 		json_put_repeats(node_array(root, "repeats"), config, &report->repeats);
+	if (report->extend_document)
+		report->extend_document(report->context, root);
 	node_share(root, "runs", &report->runs);
 }
 

@@ -30,6 +30,11 @@ struct report {
 	struct limits limits;
 	struct repeats repeats;
 	struct series series;
+
+	/* Optional, for a program whose JSON holds more. */
+	void (*extend_run)(void *context, struct node entry);
+	void (*extend_document)(void *context, struct node document);
+	void *context;
 };
 
 /* Fails now if it can be known that the JSON will not be writable. */
@@ -39,6 +44,15 @@ int report_open(struct report *report, const struct config *config);
 int report_waiting(struct report *report, uint16_t port);
 
 int report_banner(struct report *report, const struct setting *setting);
+
+/* report_banner() without the banner, for a program that prints its own heading. */
+int report_take_setting(struct report *report, const struct setting *setting);
+
+/* For the box, banner, addresses, rules and headers. NULL if they are not printed. */
+struct sink *report_frame_sink(struct report *report);
+
+/* For what further options ask for: with the table, or on stderr if stdout is kept for data. */
+struct sink *report_note_sink(struct report *report);
 
 /* Called for every connection's local address, then for every remote one. */
 int report_address(struct report *report, const struct qp_address *address, bool local);

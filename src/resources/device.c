@@ -70,6 +70,11 @@ static int fail_to_open(struct ibv_device *listed)
 	return -1;
 }
 
+static int numa_node_of(const struct ibv_device *listed)
+{
+	return listed ? (int)sysfs_number(-1, "%s/device/numa_node", listed->ibdev_path) : -1;
+}
+
 static int device_open(struct device *device, struct ibv_device *listed,
 		       const struct config *config)
 {
@@ -81,7 +86,7 @@ static int device_open(struct device *device, struct ibv_device *listed,
 		return fail_to_open(listed);
 	device->name = ibv_get_device_name(device->context->device);
 	device->iwarp = listed->transport_type == IBV_TRANSPORT_IWARP;
-	device->numa_node = (int)sysfs_number(-1, "%s/device/numa_node", listed->ibdev_path);
+	device->numa_node = numa_node_of(listed);
 
 	err = ibv_query_device_ex(device->context, NULL, &device->attr);
 	if (err)
@@ -137,6 +142,29 @@ static struct ibv_device *named_device(struct ibv_device **list, const char *nam
 		if (!strcmp(ibv_get_device_name(*list), name))
 			return *list;
 	return NULL;
+}
+
+static void list_device(struct device_list *devices, const char *name,
+			const struct ibv_device *listed)
+{
+	snprintf(devices->names[devices->count], sizeof(devices->names[0]), "%s", name);
+	devices->numa_nodes[devices->count++] = numa_node_of(listed);
+}
+
+void devices_list(struct device_list *devices, const struct config *config)
+{
+	const struct device_config *asked = &config->device;
+	struct ibv_device **list = ibv_get_device_list(NULL);
+
+	devices->count = 0;
+	if (!list)
+		return;
+	for (uint32_t i = 0; i < asked->count; i++)
+		list_device(devices, asked->names[i], named_device(list, asked->names[i]));
+	for (size_t i = 0; !asked->count && list[i] && devices->count < MAX_DEVICES; i++)
+		if (has_active_port(list[i], asked->port))
+			list_device(devices, ibv_get_device_name(list[i]), list[i]);
+	ibv_free_device_list(list);
 }
 
 static int open_from_list(struct adapters *adapters, struct ibv_device **list,

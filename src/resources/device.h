@@ -35,6 +35,15 @@ struct adapters {
 	struct device devices[MAX_DEVICES];
 };
 
+struct device_list {
+	uint32_t count;
+	char names[MAX_DEVICES][IBV_SYSFS_NAME_MAX];
+	int numa_nodes[MAX_DEVICES]; /* -1 when unknown */
+};
+
+/* Those of -d, or else all whose port is active. It may be empty: adapters_open() then says why. */
+void devices_list(struct device_list *devices, const struct config *config);
+
 /* Opens them, checks that the ports are active, and gives each port its default GID. */
 int adapters_open(struct adapters *adapters, const struct config *config);
 

@@ -93,6 +93,28 @@ double histogram_deviation(const struct histogram *histogram)
 	return sqrt(fmax(squares / (double)histogram->count - fraction * fraction, 0));
 }
 
+void histogram_add(struct histogram *sum, const struct histogram *part, double scale)
+{
+	if (!part->count)
+		return;
+
+	uint64_t min = (uint64_t)(scale * (double)part->min),
+		 max = (uint64_t)(scale * (double)part->max);
+
+	for (uint32_t bucket = histogram_bucket_of(part->min);
+	     bucket <= histogram_bucket_of(part->max); bucket++) {
+		uint64_t value = (uint64_t)(scale * (double)bucket_middle(bucket));
+
+		sum->buckets[histogram_bucket_of(MIN(MAX(value, min), max))] +=
+			part->buckets[bucket];
+	}
+	sum->count += part->count;
+	sum->sum += (uint64_t)(scale * (double)part->sum);
+	sum->sum_of_squares += (unsigned __int128)(scale * scale * (double)part->sum_of_squares);
+	sum->min = MIN(sum->min, min);
+	sum->max = MAX(sum->max, max);
+}
+
 void histogram_take_change(struct histogram *change, struct histogram *seen,
 			   const struct histogram *live)
 {

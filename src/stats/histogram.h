@@ -57,6 +57,9 @@ double histogram_median(const struct histogram *histogram);
 double histogram_mean(const struct histogram *histogram);
 double histogram_deviation(const struct histogram *histogram);
 
+/* Adds another's samples, each multiplied by `scale`. That moves them to the nearest bucket. */
+void histogram_add(struct histogram *sum, const struct histogram *part, double scale);
+
 /*
  * Adds to `change` what `live` has gained over `seen`, and brings `seen` up to date. All figures
  * of `change` but its count are as exact as the buckets.

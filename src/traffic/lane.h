@@ -12,6 +12,7 @@
 enum stop {
 	STOP_NONE,
 	STOP_SENDING, /* finish what is in flight, and go on receiving */
+	STOP_WAITING, /* the peer has sent its last ping: finish our answer, and wait for no more */
 	STOP_ALL,
 };
 

@@ -172,7 +172,7 @@ ALWAYS_INLINE enum outcome await_message(struct exchange *exchange, const enum a
 		exchange->probes_before_ping = lane->probes_sent;
 	}
 	while ((outcome = look_for_message(exchange, answer, general)) == PENDING) {
-		if (SAMPLE(lane->stop) == STOP_ALL)
+		if (SAMPLE(lane->stop) >= STOP_WAITING)
 			return STOPPED;
 		if (probes && clock_ticks() > overdue_ticks) {
 			outcome = send_probe(lane, ++lane->probes_sent);
@@ -405,7 +405,7 @@ int ping_pong_run(struct lane *lane)
 		exchange.schedule.poisson = workload->poisson;
 		pacer_start(&exchange.schedule, start_ticks);
 	}
-	if (!result && SAMPLE(lane->stop) != STOP_ALL)
+	if (!result && SAMPLE(lane->stop) < STOP_WAITING)
 		result = exchange_specialised(&exchange, count);
 	lane->sender.posted = lane->sender.completed = lane->sender.meter.last.messages;
 	lane_finish_sending(lane);

@@ -1,0 +1,9 @@
+dnl RDMAPERF_MPI
+dnl As RDMAPERF_OPTIONAL, for a library whose pkg-config name depends on who made it.
+AC_DEFUN([RDMAPERF_MPI], [
+AC_ARG_VAR([MPI_PACKAGE], [pkg-config name of the MPI to use (default: mpi-c, ompi-c or mpich)])
+for mpi_package in ${MPI_PACKAGE:-mpi-c ompi-c mpich}; do
+	PKG_CHECK_EXISTS([$mpi_package], [break])
+done
+RDMAPERF_OPTIONAL([mpi], [MPI], [$mpi_package], [rdmaperf-fabric])
+])

@@ -1,0 +1,159 @@
+/* Which device each rank takes, and which ranks form its group. */
+#include "tools/fabric/fabric.h"
+
+#include "base/allocate.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool shares_host(const struct fabric *fabric, uint32_t rank)
+{
+	return !strcmp(fabric->ranks[rank].place.host,
+		       fabric->ranks[fabric->world.rank].place.host);
+}
+
+static bool is_near(const struct device_list *devices, uint32_t index, int32_t node)
+{
+	return node == UNSET || devices->numa_nodes[index] == node;
+}
+
+static uint32_t count_near(const struct device_list *devices, int32_t node)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < devices->count; i++)
+		count += is_near(devices, i, node);
+	return count;
+}
+
+/* Ranks take turns at the devices on their own NUMA node; rails, and the rest, at all of them. */
+static uint32_t choose_device(const struct fabric *fabric, const struct device_list *devices)
+{
+	int32_t node = fabric->ranks[fabric->world.rank].numa_node;
+	uint32_t turn = 0, index = 0;
+
+	if (fabric->options.rail || !count_near(devices, node))
+		node = UNSET;
+	for (uint32_t rank = 0; rank < fabric->world.rank; rank++)
+		turn += shares_host(fabric, rank) &&
+			(node == UNSET || fabric->ranks[rank].numa_node == node);
+	for (turn %= count_near(devices, node); !is_near(devices, index, node) || turn--;)
+		index++;
+	return index;
+}
+
+static int open_device(struct fabric *fabric, struct rank_facts *ours)
+{
+	struct bench *bench = &fabric->bench;
+	struct device_config *chosen = &bench->config.device;
+	struct device_list devices;
+
+	devices_list(&devices, &bench->config);
+	if (devices.count) {
+		ours->rail = choose_device(fabric, &devices);
+		chosen->count = 1;
+		memcpy(chosen->names[0], devices.names[ours->rail], sizeof(chosen->names[0]));
+	}
+	snprintf(ours->place.device, sizeof(ours->place.device), "%s", chosen->names[0]);
+	if (bench_open_devices(bench) ||
+	    placement_open(&bench->placement, &bench->config, &bench->adapters))
+		return -1;
+
+	const struct device *device = &bench->adapters.devices[0];
+
+	ours->mtu = device->ports[0].mtu;
+	ours->max_reads = (uint32_t)device->attr.orig_attr.max_qp_rd_atom;
+	ours->link_bits_per_s = bench->setting.local.link_bits_per_s;
+	return 0;
+}
+
+/* Every rank fits itself to the least able, so that any two agree without asking. */
+static int settle_terms(struct fabric *fabric)
+{
+	struct bench *bench = &fabric->bench;
+	struct crew_terms *terms = &fabric->terms;
+	uint32_t mtu = IBV_MTU_4096;
+
+	peer_do_without(&bench->peer, &bench->config, &bench->adapters);
+	*terms = (struct crew_terms){ .line_bytes = bench->peer.cache_line_bytes,
+				      .peer_max_reads = UINT32_MAX };
+	for (const struct rank_facts *rank = fabric->ranks;
+	     rank < fabric->ranks + fabric->world.size; rank++) {
+		terms->cycle_bytes = MAX(terms->cycle_bytes, rank->page_bytes);
+		if (rank->status)
+			continue;
+		terms->peer_max_reads = MIN(terms->peer_max_reads, rank->max_reads);
+		mtu = MIN(mtu, rank->mtu);
+	}
+	bench->peer.native = bench->setting.native_peer = true;
+	bench->adapters.devices[0].ports[0].mtu = (enum ibv_mtu)mtu;
+	if (bench->config.workload.transport != TRANSPORT_SRD ||
+	    bench->config.workload.verb != VERB_SEND)
+		return 0;
+	return config_fit_sizes(&bench->config, mtu_to_bytes(mtu), "the smallest MTU");
+}
+
+static int form_group(struct fabric *fabric)
+{
+	const struct fabric_options *options = &fabric->options;
+	uint32_t sizes[MAX_DEVICES] = { 0 };
+	uint32_t our_rail = options->rail ? fabric->ranks[fabric->world.rank].rail : 0;
+	struct schedule largest = { options->pattern, 0, options->both_ways,
+				    fabric->bench.config.workload.latency };
+
+	for (uint32_t rank = 0; rank < fabric->world.size; rank++) {
+		uint32_t rail = options->rail ? fabric->ranks[rank].rail : 0;
+
+		if (rank == fabric->world.rank)
+			fabric->member = sizes[rail];
+		if (rail == our_rail)
+			fabric->members[sizes[rail]] = rank;
+		sizes[rail]++;
+		largest.members = MAX(largest.members, sizes[rail]);
+	}
+	fabric->schedule = largest;
+	fabric->schedule.members = sizes[our_rail];
+	fabric->rounds = schedule_rounds(&largest);
+	/* Rank 0 refuses for all. */
+	if (fabric->world.rank)
+		return 0;
+	if (largest.members < 2)
+		return fail(STATUS_USAGE,
+			    "with --rail, no two ranks have devices of the same number");
+	if (largest.latency && schedule_most_flows(&largest) > MAX_LATENCY_FLOWS)
+		return fail(
+			STATUS_USAGE,
+			"each latency flow takes a thread, and a rank would have %u where the limit is %d: try all-pairs",
+			schedule_most_flows(&largest), MAX_LATENCY_FLOWS);
+	return 0;
+}
+
+/* Only a rank that its launcher has bound will stay where it is. */
+static int32_t own_numa_node(void)
+{
+	unsigned int cpu, node;
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) ||
+	    CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_ONLN) || getcpu(&cpu, &node))
+		return UNSET;
+	return (int32_t)node;
+}
+
+int fabric_place_ranks(struct fabric *fabric)
+{
+	struct rank_facts ours = { .page_bytes = (uint32_t)sysconf(_SC_PAGESIZE),
+				   .numa_node = own_numa_node() };
+
+	gethostname(ours.place.host, sizeof(ours.place.host) - 1);
+	if (world_share(&fabric->world, &ours, fabric->ranks, sizeof(ours)))
+		return -1;
+	open_device(fabric, &ours);
+	ours.status = failure_status();
+	if (world_share(&fabric->world, &ours, fabric->ranks, sizeof(ours)))
+		return -1;
+	return settle_terms(fabric) || form_group(fabric) ? -1 : 0;
+}
