@@ -39,6 +39,8 @@ include src/bench/files.am
 include src/programs/files.am
 include src/tools/files.am
 include src/tools/fabric/files.am
+include src/tools/results/files.am
+include src/tools/compare/files.am
 include src/sim/files.am
 include man/files.am
 include scripts/files.am

@@ -14,6 +14,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "serve", serve_main, "be the server for any of the eight tests, client after client" },
+	{ "compare", compare_main, "find regressions between a baseline and new results" },
 };
 
 static void print_usage(FILE *to)

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "tools/compare/comparison.h"
+
+/* The table, on stdout. */
+void comparison_print(const struct comparison *comparison);
+
+int comparison_save_json(const struct comparison *comparison, const char *path);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "tools/compare/comparison.h"
+
+/* The command line of compare and of report, and the results that it names. */
+
+struct request {
+	bool for_report; /* set by the caller; all else starts as zero */
+	bool help;	 /* it has been printed, and there is nothing more to do */
+	const char *output, *title;
+	LIST(char *) baseline_paths, current_paths;
+
+	struct texts texts;
+	struct results baseline, current;
+	struct comparison comparison; /* open if there is a baseline */
+};
+
+int request_open(struct request *request, int argc, char **argv);
+
+/* Flushes stdout, releases everything, and returns the exit status. */
+int request_close(struct request *request);

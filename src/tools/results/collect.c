@@ -1,0 +1,223 @@
+#include "tools/results/collect.h"
+
+#include "tools/results/words.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One table indexes cases, curves, limits and the rest; a key's first word says which it is. */
+static void *index_find(const struct results *results, const char *key)
+{
+	void *value = NULL;
+
+	if (results->index)
+		lh_table_lookup_ex(results->index, key, &value);
+	return value;
+}
+
+static int index_add(struct results *results, const char *key, const void *value)
+{
+	if (!results->index)
+		results->index = lh_kchar_table_new(1024, NULL);
+	if (!*key || !results->index || lh_table_insert(results->index, key, value))
+		return fail_for_room();
+	return 0;
+}
+
+bool collect_is_new(struct results *results, const char *key)
+{
+	return !index_find(results, key) && !index_add(results, key, key);
+}
+
+const char *workload_text(struct texts *texts, const struct workload_words *words)
+{
+	bool reversed = !strcmp(words->direction, "server_to_client");
+	bool both = !strcmp(words->direction, "both");
+	const char *qps = "", *fabric = "";
+
+	if (words->qps > 1)
+		qps = texts_format(texts, ", %.0f QPs", words->qps);
+	if (*words->pattern)
+		fabric = texts_format(texts, ", %s of %.0f ranks", words->pattern, words->ranks);
+	return texts_format(texts, "%s %s%s%s%s%s%s%s%s", words->test, words->transport,
+			    words->immediate ? ", immediate" : "",
+			    words->compare_swap ? ", compare-and-swap" : "",
+			    words->multicast ? ", multicast" : "", qps, both ? ", two-way" : "",
+			    reversed ? ", reversed" : "", fabric);
+}
+
+static int open_setup(struct source *source)
+{
+	struct setup *setup = calloc(1, sizeof(*setup));
+
+	if (!setup || LIST_ADD(source->results->setups, setup)) {
+		free(setup);
+		return fail_for_room();
+	}
+	source->setup = setup;
+	setup->command = source->command ? source->command : "";
+	return source->describe(source, setup);
+}
+
+static const char *variants_key(struct results *results, const char *workload)
+{
+	return texts_format(results->texts, "variants %p", (const void *)workload);
+}
+
+/* Joins the curve of the cases that differ only in size, or starts one. */
+static int join_curve(struct results *results, struct test_case *test_case)
+{
+	const void *workload = test_case->workload, *variant = test_case->variant;
+	const char *key = texts_format(results->texts, "curve %p %p", workload, variant);
+	const struct test_case *first = index_find(results, key);
+
+	test_case->curve = first ? first->curve : results->cases.count;
+	if (first)
+		return 0;
+	if (!collect_is_new(results, texts_format(results->texts, "workload %p", workload)))
+		collect_is_new(results, variants_key(results, workload));
+	return index_add(results, key, test_case);
+}
+
+struct test_case *collect_case(struct source *source, const char *workload, double size_bytes,
+			       bool latency)
+{
+	struct results *results = source->results;
+	const char *key =
+		texts_format(results->texts, "case %p %p %" PRIu64 " %d", (const void *)workload,
+			     (const void *)source->variant, (uint64_t)size_bytes, latency);
+	struct test_case *test_case = index_find(results, key);
+
+	if (test_case)
+		return test_case;
+	if (!source->setup && open_setup(source))
+		return NULL;
+	test_case = malloc(sizeof(*test_case));
+	if (!test_case || LIST_ADD(results->cases, test_case)) {
+		free(test_case);
+		fail_for_room();
+		return NULL;
+	}
+	*test_case = (struct test_case){ .workload = workload,
+					 .variant = source->variant,
+					 .size_bytes = (uint64_t)size_bytes,
+					 .named = source->name,
+					 .latency = latency,
+					 .from_server = source->from_server,
+					 .setup = source->setup };
+	return index_add(results, key, test_case) || join_curve(results, test_case) ? NULL
+										    : test_case;
+}
+
+int collect_sample(const struct source *source, struct test_case *test_case,
+		   const struct sample *sample)
+{
+	if (!(sample->figures[test_case->latency ? FIGURE_MEAN : FIGURE_BANDWIDTH] > 0))
+		return collect_finding(
+			source, FINDING_FAILED, source->name ? source->name : source->path,
+			texts_format(source->results->texts, "%s has no figure at %s",
+				     test_case->workload, size_words(test_case->size_bytes).text));
+
+	/* A server's figures are of the same traffic as its client's, so they are no repeat. */
+	if (source->from_server && !test_case->from_server)
+		return 0;
+	if (!source->from_server && test_case->from_server) {
+		test_case->from_server = false;
+		test_case->samples.count = 0;
+	}
+	return LIST_ADD(test_case->samples, *sample);
+}
+
+int collect_finding(const struct source *source, enum finding_kind kind, const char *name,
+		    const char *reason)
+{
+	struct results *results = source->results;
+	struct finding finding = { kind, texts_keep(results->texts, name),
+				   texts_keep(results->texts, reason),
+				   source->command ? source->command : "" };
+	const char *key = texts_format(results->texts, "finding %d %p %p", kind,
+				       (const void *)finding.name, (const void *)finding.reason);
+
+	return collect_is_new(results, key) ? LIST_ADD(results->findings, finding) : 0;
+}
+
+int collect_limit(struct results *results, const struct judged_limit *limit)
+{
+	const char *key = texts_format(results->texts, "limit %p %p %a", (const void *)limit->label,
+				       (const void *)limit->name, limit->bound);
+	struct judged_limit *kept = index_find(results, key);
+
+	if (kept) {
+		kept->worst = (limit->at_least ? fmin : fmax)(kept->worst, limit->worst);
+		kept->missed |= limit->missed;
+		return 0;
+	}
+	kept = malloc(sizeof(*kept));
+	if (!kept || LIST_ADD(results->limits, kept)) {
+		free(kept);
+		return fail_for_room();
+	}
+	*kept = *limit;
+	return index_add(results, key, kept);
+}
+
+int collect_setting(const struct source *source, struct setup *setup, const char *name,
+		    const char *value)
+{
+	struct texts *texts = source->results->texts;
+	struct fact setting = { texts_keep(texts, name), texts_keep(texts, value) };
+
+	return LIST_ADD(setup->settings, setting);
+}
+
+void collect_value(struct results *results, struct value_set *set, const char *value)
+{
+	size_t place = 0;
+
+	if (!*value)
+		return;
+	value = texts_keep(results->texts, value);
+	while (place < set->count && strcmp(set->values[place], value) < 0)
+		place++;
+	if (place < set->count && set->values[place] == value)
+		return;
+	if (set->count == ARRAY_LENGTH(set->values))
+		set->has_more = true;
+	else
+		set->count++;
+	if (place == set->count)
+		return;
+	memmove(set->values + place + 1, set->values + place,
+		(set->count - place - 1) * sizeof(value));
+	set->values[place] = value;
+}
+
+static int by_curve_and_size(const void *first, const void *second)
+{
+	const struct test_case *a = *(struct test_case *const *)first;
+	const struct test_case *b = *(struct test_case *const *)second;
+
+	if (a->curve != b->curve)
+		return a->curve < b->curve ? -1 : 1;
+	return (a->size_bytes > b->size_bytes) - (a->size_bytes < b->size_bytes);
+}
+
+static const char *case_label(struct results *results, const struct test_case *test_case)
+{
+	if (test_case->named)
+		return test_case->variant;
+	if (!*test_case->variant ||
+	    !index_find(results, variants_key(results, test_case->workload)))
+		return test_case->workload;
+	return texts_format(results->texts, "%s %s", test_case->workload, test_case->variant);
+}
+
+void collect_finish(struct results *results)
+{
+	LIST_EACH (test_case, results->cases)
+		(*test_case)->label = case_label(results, *test_case);
+	if (results->cases.count)
+		qsort(results->cases.items, results->cases.count, sizeof(struct test_case *),
+		      by_curve_and_size);
+}

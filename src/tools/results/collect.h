@@ -1,0 +1,53 @@
+#pragma once
+
+#include "tools/results/fields.h"
+#include "tools/results/results.h"
+
+/* What the readers of each format put their cases together with. */
+
+/* A document being read. */
+struct source {
+	struct results *results;
+	const char *path;
+	struct json_object *document;
+	const char *name;    /* in a plan; else NULL */
+	const char *command; /* NULL until known */
+	const char *variant;
+	bool from_server;
+
+	/* Asked only once a document starts a case, as most only add repeats. */
+	int (*describe)(const struct source *source, struct setup *setup);
+	struct setup *setup;
+};
+
+struct workload_words {
+	const char *test, *transport, *direction;
+	const char *pattern; /* "" outside a fabric */
+	double qps, ranks;
+	bool immediate, compare_swap, multicast;
+};
+
+const char *workload_text(struct texts *texts, const struct workload_words *words);
+
+/* Finds the case or starts it. NULL on failure. */
+struct test_case *collect_case(struct source *source, const char *workload, double size_bytes,
+			       bool latency);
+
+/* A case that measured nothing becomes a finding. */
+int collect_sample(const struct source *source, struct test_case *test_case,
+		   const struct sample *sample);
+
+/* Lists a finding once, however many repeats have it. */
+int collect_finding(const struct source *source, enum finding_kind kind, const char *name,
+		    const char *reason);
+
+int collect_limit(struct results *results, const struct judged_limit *limit);
+int collect_setting(const struct source *source, struct setup *setup, const char *name,
+		    const char *value);
+void collect_value(struct results *results, struct value_set *set, const char *value);
+
+/* Whether this is the first call with that key, which must come from the results' texts. */
+bool collect_is_new(struct results *results, const char *key);
+
+/* Sorts and labels the cases. */
+void collect_finish(struct results *results);

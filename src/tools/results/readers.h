@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tools/results/collect.h"
+
+/* A reader for each format. Each takes a source with its results, its path and its document. */
+
+/* Fails, naming both, if the schema is not the one that this release reads. */
+int document_check_schema(const struct source *source);
+
+/* What an ib_* program or rdmaperf-fabric wrote. */
+int document_read(struct source *source);
+
+/* One element of a qualification's `cases` as the document; afterwards, the rest of it. */
+int qualification_read_case(struct source *source);
+int qualification_read(struct source *source, size_t findings_before);
+
+int stock_read(struct source *source);
+
+/* Stock's output line by line, for the forms that are not JSON. NULL if it is anything else. */
+struct json_object *stock_parse_lines(const char *text);
+
+/* The parts of our documents that say where and how the cases ran. */
+
+/* An entry of `hosts`. */
+void setup_read_host(struct results *results, enum host_side side, struct json_object *host);
+
+/* The hosts and the time, and the source's `variant` and `command` where it has none. */
+void setup_read(struct source *source, const char *test);
+
+int setup_describe(const struct source *source, struct setup *setup);

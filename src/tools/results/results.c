@@ -1,0 +1,95 @@
+#include "tools/results/results.h"
+
+#include <json.h>
+#include <math.h>
+#include <stdlib.h>
+
+const struct figure_info figure_info[FIGURE_COUNT] = {
+	[FIGURE_BANDWIDTH] = { "bandwidth", 0 },
+	[FIGURE_MEAN] = { "mean", 0 },
+	[FIGURE_MEDIAN] = { "median", 50 },
+	[FIGURE_P75] = { "p75", 75 },
+	[FIGURE_P90] = { "p90", 90 },
+	[FIGURE_P95] = { "p95", 95 },
+	[FIGURE_P99] = { "p99", 99 },
+	[FIGURE_P999] = { "p99.9", 99.9 },
+	[FIGURE_P9999] = { "p99.99", 99.99 },
+	[FIGURE_P99999] = { "p99.999", 99.999 },
+	[FIGURE_MAX] = { "max", 0 },
+};
+
+const char *const finding_names[FINDING_KINDS] = { "failed", "unfinished", "suspect", "skipped" };
+const char *const host_side_names[HOST_SIDES] = { "client", "server" };
+
+size_t results_count_findings(const struct results *results, enum finding_kind kind)
+{
+	size_t count = 0;
+
+	LIST_EACH (finding, results->findings)
+		count += finding->kind == kind;
+	return count;
+}
+
+const char *value_set_text(const struct value_set *set, struct texts *texts)
+{
+	const char *text = set->values[0];
+
+	for (size_t i = 1; i < set->count; i++)
+		text = texts_format(texts, "%s, %s", text, set->values[i]);
+	return set->has_more ? texts_format(texts, "%s and more", text) : text;
+}
+
+struct summary case_summary(const struct test_case *test_case, enum figure figure)
+{
+	struct summary summary = { .min = INFINITY };
+	double mean = 0, squares = 0;
+
+	LIST_EACH (sample, test_case->samples) {
+		double value = sample->figures[figure];
+
+		if (!(value > 0))
+			return (struct summary){ 0 };
+
+		double logarithm = log(value), distance = logarithm - mean;
+
+		mean += distance / (double)++summary.count;
+		squares += distance * (logarithm - mean);
+		summary.min = fmin(summary.min, value);
+		summary.max = fmax(summary.max, value);
+	}
+	if (!summary.count)
+		return (struct summary){ 0 };
+	summary.typical = exp(mean);
+	summary.log_variance = summary.count > 1 ? squares / (double)(summary.count - 1) : 0;
+	return summary;
+}
+
+enum figure case_headline(const struct test_case *test_case)
+{
+	if (!test_case->latency)
+		return FIGURE_BANDWIDTH;
+	return case_summary(test_case, FIGURE_MEDIAN).count ? FIGURE_MEDIAN : FIGURE_MEAN;
+}
+
+void results_close(struct results *results)
+{
+	LIST_EACH (test_case, results->cases) {
+		json_object_put((*test_case)->run);
+		json_object_put((*test_case)->ranks);
+		free((*test_case)->samples.items);
+		free(*test_case);
+	}
+	LIST_EACH (setup, results->setups) {
+		free((*setup)->settings.items);
+		free(*setup);
+	}
+	LIST_EACH (limit, results->limits)
+		free(*limit);
+	free(results->cases.items);
+	free(results->setups.items);
+	free(results->limits.items);
+	free(results->findings.items);
+	if (results->index)
+		lh_table_free(results->index);
+	*results = (struct results){ 0 };
+}

@@ -1,0 +1,145 @@
+#pragma once
+
+#include "tools/results/list.h"
+#include "tools/results/texts.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Result files of every kind, as cases with their repeats. All text belongs to the `texts`. */
+
+enum figure {
+	FIGURE_BANDWIDTH, /* in bytes a second; the rest are latencies in ns */
+	FIGURE_MEAN,
+	FIGURE_MEDIAN,
+	FIGURE_P75,
+	FIGURE_P90,
+	FIGURE_P95,
+	FIGURE_P99,
+	FIGURE_P999,
+	FIGURE_P9999,
+	FIGURE_P99999,
+	FIGURE_MAX,
+	FIGURE_COUNT
+};
+
+extern const struct figure_info {
+	const char *name;
+	double percent; /* 0 for what is no percentile */
+} figure_info[FIGURE_COUNT];
+
+/* One repeat. A figure is known if it is above 0. */
+struct sample {
+	double figures[FIGURE_COUNT];
+};
+
+struct fact {
+	const char *name, *value;
+};
+
+/* How a document's cases were run. */
+struct setup {
+	LIST(struct fact) settings;
+	const char *command; /* "" if unknown */
+	double link_bytes_per_s;
+	bool stock; /* which records few of its settings */
+};
+
+struct test_case {
+	const char *workload; /* test, transport, QPs, direction, pattern and ranks, in words */
+	const char *variant;  /* its name in a plan, less the size; else the options that tune it */
+	const char *label;    /* enough of those two to tell it from the others */
+	uint64_t size_bytes;
+	size_t curve; /* shared by cases that differ only in size */
+	bool named, latency, from_server;
+	const struct setup *setup;
+	LIST(struct sample) samples; /* the repeats that finished, if any */
+
+	/* With `keep_runs`: the worst repeat that has a series or a matrix, and its ranks. */
+	struct json_object *run, *ranks;
+	double run_badness;
+};
+
+enum finding_kind {
+	FINDING_FAILED,
+	FINDING_UNFINISHED,
+	FINDING_SUSPECT,
+	FINDING_SKIPPED,
+	FINDING_KINDS
+};
+
+extern const char *const finding_names[FINDING_KINDS];
+
+struct finding {
+	enum finding_kind kind;
+	const char *name, *reason, *command;
+};
+
+/* Over all the repeats. */
+struct judged_limit {
+	const char *label, *name, *unit;
+	bool at_least, missed;
+	double bound, worst;
+};
+
+enum host_side {
+	HOST_CLIENT,
+	HOST_SERVER,
+	HOST_SIDES
+};
+
+#define HOST_FACT_COUNT 12
+
+extern const char *const host_side_names[HOST_SIDES];
+extern const char *const host_fact_names[HOST_FACT_COUNT];
+
+/* The first few distinct values of a fact, sorted. */
+struct value_set {
+	const char *values[4];
+	size_t count;
+	bool has_more;
+};
+
+struct results {
+	struct texts *texts;
+	bool keep_runs;
+	const char
+		*output; /* a file that is about to be written, and so must not be read; or NULL */
+
+	LIST(struct test_case *) cases; /* by curve, in the order of the files, then by size */
+	LIST(struct finding) findings;
+	LIST(struct judged_limit *) limits;
+	struct value_set hosts[HOST_SIDES][HOST_FACT_COUNT];
+	struct value_set plans;
+	const char *started; /* the earliest; NULL if unknown */
+	size_t file_count;
+
+	LIST(struct setup *) setups;
+	struct lh_table *index;
+};
+
+/*
+ * Reads files, and the *.json in directories, into results that are zeroed but for their first
+ * three members. Results that are to be compared must share their `texts`.
+ */
+int results_load(struct results *results, char *const *paths, size_t path_count);
+
+void results_close(struct results *results);
+
+size_t results_count_findings(const struct results *results, enum finding_kind kind);
+
+/* Joined by commas; NULL if it is empty. */
+const char *value_set_text(const struct value_set *set, struct texts *texts);
+
+/* A figure over a case's repeats. All is 0 unless every repeat has it. */
+struct summary {
+	size_t count;
+	double typical; /* the geometric mean */
+	double min, max;
+	double log_variance; /* of one repeat; 0 if there is only one */
+};
+
+struct summary case_summary(const struct test_case *test_case, enum figure figure);
+
+/* Bandwidth, the median, or the mean where a repeat has no median. */
+enum figure case_headline(const struct test_case *test_case);
