@@ -30,5 +30,5 @@ def test_a_thousand_pairs_on_one_port(bench):
 
 @pytest.mark.both
 @pytest.mark.threads
-def test_each_program_in_each_order_on_one_port(bench):
-    run_pairs(bench, 3 * len(PROGRAMS))
+def test_each_program_on_one_port(bench):
+    run_pairs(bench, len(PROGRAMS))

@@ -128,28 +128,35 @@ def test_all_sizes_with_stock(bench, program, stock):
     check_all_sizes(bench, program, stock, ALL_SIZES)
 
 
-@pytest.mark.both
 @pytest.mark.unsanitized
-@any_peer
-@pytest.mark.parametrize("program", ["ib_send_bw", "ib_send_lat"])
+@pytest.mark.parametrize("program, stock", [
+    on_both("ib_send_bw", None), on_both("ib_send_bw", "server"), ("ib_send_bw", "client"),
+    on_both("ib_send_lat", None), ("ib_send_lat", "server"), on_both("ib_send_lat", "client")])
 def test_all_sizes_on_ud_end_at_the_mtu(bench, program, stock):
     check_all_sizes(bench, f"{program} -c UD -m 256", stock, ALL_SIZES[:8])
 
 
-@pytest.mark.parametrize("program, stock", [
-    *((program, None) for program in PROGRAMS if program != "ib_write_bw"),
-    on_both("ib_write_bw", None), on_both("ib_write_bw", "server"), ("ib_write_bw", "client"),
-    ("ib_send_bw", "server"), on_both("ib_send_bw", "client"),
-    ("ib_send_lat", "server"), ("ib_write_lat", "client"), ("ib_read_lat", "client")])
-def test_timed(bench, program, stock):
+def check_timed(bench, program, timing, stock):
     size_option, size = small(program)
-    # With no margin stock's alarm never rings.
-    timing = "-D 3 -f 1" if stock else "-D 1"
     _, client = bench.pair(f"{program} {size_option} {timing}", stock=stock)
     assert client.row.size == size and client.row.iterations > 0
     assert hasattr(client.row, "tps") == (program in LATENCY_PROGRAMS)
     assert_consistent(client.row)
     assert client.elapsed_s >= 1
+
+
+@pytest.mark.parametrize("program", [on_both(PROGRAMS[0]), *PROGRAMS[1:]])
+def test_timed(bench, program):
+    check_timed(bench, program, "-D 1", None)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("program, stock", [
+    on_both("ib_write_bw", "server"), ("ib_write_bw", "client"),
+    ("ib_send_bw", "server"), on_both("ib_send_bw", "client"),
+    ("ib_send_lat", "server"), ("ib_write_lat", "client"), ("ib_read_lat", "client")])
+def test_timed_with_stock(bench, program, stock):
+    check_timed(bench, program, "-D 3 -f 1", stock)
 
 
 @pytest.mark.threads
@@ -181,7 +188,8 @@ def test_endless_with_stock(bench, program, stock):
 @pytest.mark.parametrize("program", [on_both(PROGRAMS[0]), *PROGRAMS[1:]])
 def test_no_device_fails_and_says_why(bench, program):
     # Where there are devices, hide them as a container without them does.
-    hide = "unshare -rm sh -c 'mount -t tmpfs none /dev/infiniband && exec \"$@\"' -"
+    unshare = "unshare --mount" + (" --map-root-user" if os.geteuid() else "")
+    hide = f"{unshare} sh -c 'mount -t tmpfs none /dev/infiniband && exec \"$@\"' -"
     wrap = hide if os.path.exists("/dev/infiniband") else ""
     for arguments in "", "--loopback", "127.0.0.1":
         run = bench.run(f"{program} {arguments}", sim=None, wrap=wrap, status=1)
