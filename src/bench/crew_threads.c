@@ -105,8 +105,10 @@ void crew_join(struct crew *crew)
 		nanosleep(&moment, NULL);
 	}
 	for (uint32_t i = 0; i < crew->count; i++) {
-		if (crew->workers[i].started)
-			pthread_join(crew->workers[i].thread, NULL);
-		crew->workers[i].started = false;
+		struct worker *worker = &crew->workers[i];
+
+		if (worker->started)
+			pthread_join(worker->thread, NULL);
+		worker->started = false;
 	}
 }

@@ -11,4 +11,4 @@ int diagnose_stall(struct bench *bench, const struct worker *worker, bool sendin
 		   uint64_t waited_ns);
 
 /* Only adds hints, for a connection on which nothing has ever got through. */
-void diagnose_path(const struct bench *bench, const struct worker *worker, uint32_t connection);
+void diagnose_path(const struct bench *bench, const struct worker *worker, uint32_t index);

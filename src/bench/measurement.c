@@ -39,19 +39,22 @@ struct rate queue_rate(const struct lane *lane, const struct send_queue *queue, 
 			 seconds_between(meter->opened.ticks, end_ticks, ticks_per_ns));
 }
 
-/* A counted receiver times what came after it first caught up, and reports the whole count. */
+/*
+ * Between the first arrival and the last lie all messages but one. The first is timed by when it
+ * had not yet come, as a thread that looks late would find them all waiting.
+ */
 static struct rate received_rate(const struct lane *lane, double ticks_per_ns)
 {
-	const struct meter *meter = &lane->receiver.meter;
-	struct rate rate = meter_rate(meter, ticks_per_ns);
+	const struct mark *last = &lane->receiver.meter.last;
 
 	if (lane->job.count == ENDLESS)
-		return rate;
-	if (!rate.messages)
-		return rate_over(
-			meter->last.messages,
-			seconds_between(meter->start_ticks, meter->last.ticks, ticks_per_ns));
-	rate.messages = meter->last.messages;
+		return meter_rate(&lane->receiver.meter, ticks_per_ns);
+
+	struct rate rate =
+		rate_over(last->messages - (last->messages > 1),
+			  seconds_between(lane->receiver.empty_ticks, last->ticks, ticks_per_ns));
+
+	rate.messages = last->messages;
 	return rate;
 }
 

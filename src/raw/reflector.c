@@ -33,6 +33,8 @@ static int take_frames(struct reflector *reflector)
 	if (reflector->next == reflector->waiting) {
 		reflector->next = 0;
 		reflector->waiting = completions_poll(&receiver->completions);
+		if (!reflector->waiting && !lane->started_ns)
+			receiver->empty_ticks = clock_ticks();
 		if (reflector->waiting <= 0)
 			return reflector->waiting;
 		if (!lane->started_ns)

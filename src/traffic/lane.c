@@ -113,7 +113,9 @@ static uint64_t pass_gate(struct lane *lane)
 	while (!(start_ticks = SAMPLE(gate->start_ticks)) && SAMPLE(lane->stop) != STOP_ALL)
 		sched_yield();
 	/* This CPU's counter may lag the other's by a few ticks. */
-	return start_ticks ? MIN(start_ticks, clock_ticks()) : clock_ticks();
+	uint64_t now = clock_ticks();
+
+	return start_ticks ? MIN(start_ticks, now) : now;
 }
 
 uint64_t lane_start(struct lane *lane)

@@ -67,7 +67,7 @@ void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t
 		    uint32_t moderation);
 
 /* The queue must be idle. */
-void poster_bind(const struct poster *poster, struct send_queue *queue, uint32_t connection);
+void poster_bind(const struct poster *poster, struct send_queue *queue, uint32_t index);
 
 /* As poster->post(), but the last message is signalled whatever the moderation. */
 int poster_post_and_signal(struct poster *poster, struct send_queue *queue, uint32_t count);

@@ -1,6 +1,7 @@
 #include "traffic/receiver.h"
 
 #include "base/allocate.h"
+#include "stats/clock.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -242,6 +243,7 @@ int receiver_prepare(struct receiver *receiver, uint32_t size_bytes, bool first_
 	int count;
 
 	receiver->received = receiver->frame_bytes = 0;
+	receiver->empty_ticks = clock_ticks();
 	if (!receiver->queues)
 		return 0;
 	receiver->cycle = layout_cycle(receiver->layout, size_bytes);

@@ -31,6 +31,8 @@ struct receiver {
 	struct cycle cycle;
 	uint32_t expected_bytes; /* of a completion; 0 where that says nothing */
 	uint64_t received;
+	uint64_t empty_ticks; /* the last time at which the first message is known not to have come
+			       */
 	uint64_t frame_bytes; /* in all; kept for raw Ethernet, where any size may come */
 	struct meter meter;
 

@@ -115,8 +115,11 @@ static int refill_queue(struct sender *sender, struct send_queue *queue, bool pa
 	uint64_t count = room;
 	bool signal_last = sender->poster.checker != NULL;
 
-	if (sender->credits->kind)
-		count = MIN(count, credits_left(sender->credits, queue));
+	if (sender->credits->kind) {
+		uint32_t credits = credits_left(sender->credits, queue);
+
+		count = MIN(count, credits);
+	}
 	if (paced && sender->budget <= count) {
 		count = sender->budget;
 		signal_last |= sender->signals_bursts;

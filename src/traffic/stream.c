@@ -7,16 +7,6 @@
 #define MAILBOX_PERIOD_NS (50 * NS_PER_US)
 #define MAX_ARREARS_NS (100 * NS_PER_MS)
 
-static void note_arrivals(struct lane *lane, int count, bool drained)
-{
-	struct receiver *receiver = &lane->receiver;
-	struct meter *meter = &receiver->meter;
-	receiver_count(receiver, count, clock_ticks());
-	/* What lay waiting when we first looked took an unknown time to come. */
-	if (UNLIKELY(!meter->opened.messages) && drained && lane->job.count != ENDLESS)
-		meter->opened = meter->last;
-}
-
 ALWAYS_INLINE int receive(struct lane *lane)
 {
 	struct receiver *receiver = &lane->receiver;
@@ -24,7 +14,7 @@ ALWAYS_INLINE int receive(struct lane *lane)
 
 	if (count <= 0)
 		return count;
-	note_arrivals(lane, count, count < receiver->completions.batch);
+	receiver_count(receiver, count, clock_ticks());
 	return receiver_take(receiver, count) ? -1 : count;
 }
 
@@ -33,7 +23,7 @@ static int exchange_credits(struct lane *lane)
 	int checked = credits_exchange(&lane->credits, lane->sender.queues);
 
 	if (checked > 0 && !lane->receiver.queues)
-		note_arrivals(lane, checked, true);
+		receiver_count(&lane->receiver, checked, clock_ticks());
 	return checked;
 }
 
@@ -144,13 +134,19 @@ static int take_last_arrivals(struct lane *lane)
  */
 static int await_first_message(struct lane *lane)
 {
-	int count;
+	for (;;) {
+		uint64_t now = clock_ticks();
+		int count = completions_poll(&lane->receiver.completions);
 
-	while (!(count = completions_poll(&lane->receiver.completions)) && !SAMPLE(lane->stop))
-		if (lane->endpoint->channel &&
-		    completions_sleep(lane->endpoint, NO_DEADLINE, &lane->fault))
-			return -1;
-	return count;
+		if (count || SAMPLE(lane->stop))
+			return count;
+		if (lane->endpoint->channel) {
+			if (completions_sleep(lane->endpoint, NO_DEADLINE, &lane->fault))
+				return -1;
+			now = clock_ticks();
+		}
+		lane->receiver.empty_ticks = now;
+	}
 }
 
 int stream_run(struct lane *lane)
@@ -166,13 +162,14 @@ int stream_run(struct lane *lane)
 			return -1;
 	}
 	sender_load(sender, lane->job.count);
+
 	int first = lane->stock_peer && lane->receiver.queues && !lane->initiates
 			    ? await_first_message(lane)
 			    : 0;
 
 	start_pacing(sender, &lane->job, lane_start(lane));
 	if (first > 0)
-		note_arrivals(lane, first, first < lane->receiver.completions.batch);
+		receiver_count(&lane->receiver, first, clock_ticks());
 	if (first < 0 || (first && receiver_take(&lane->receiver, first)))
 		return -1;
 

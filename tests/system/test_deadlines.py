@@ -72,7 +72,8 @@ def test_a_killed_peer_on_a_real_stack(bench, command):
 @pytest.mark.parametrize("program", ["ib_write_bw", "ib_send_lat"])
 @pytest.mark.parametrize("role", ROLES)
 def test_a_stopped_peer_ends_the_run_at_the_timeout(bench, program, role):
-    victim, survivor = split(running_pair(bench, f"{program} {LONG} --timeout 1.5 --out_json"), role)
+    pair = running_pair(bench, f"{program} {LONG} --timeout 1.5 --out_json")
+    victim, survivor = split(pair, role)
     victim.signal(signal.SIGSTOP)
     assert_failed_cleanly(survivor.wait(17, timeout=8), "--timeout")
 

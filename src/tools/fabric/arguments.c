@@ -66,9 +66,9 @@ const char *pattern_name(enum pattern_kind pattern)
 static int find_test(struct fabric_options *options, int argc, char **argv)
 {
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
-		const char *value = !strcmp(argv[i], "--test")	      ? argv[i + 1]
-				    : !strncmp(argv[i], "--test=", 7) ? argv[i] + 7
-								      : NULL;
+		const char *value = !strcmp(argv[i], "--test") && i + 1 < argc ? argv[i + 1]
+				    : !strncmp(argv[i], "--test=", 7)	       ? argv[i] + 7
+									       : NULL;
 
 		if (value && value_store(&rows[0], value, options))
 			return -1;
