@@ -65,15 +65,16 @@ const char *pattern_name(enum pattern_kind pattern)
 /* The test decides what the other options mean, so it is read before them. */
 static int find_test(struct fabric_options *options, int argc, char **argv)
 {
-	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
-		const char *value = !strcmp(argv[i], "--test") && i + 1 < argc ? argv[i + 1]
-				    : !strncmp(argv[i], "--test=", 7)	       ? argv[i] + 7
-									       : NULL;
+	static const char joined[] = "--test=";
+	int result = 0;
 
-		if (value && value_store(&rows[0], value, options))
-			return -1;
+	for (int i = 1; !result && i < argc; i++) {
+		if (!strncmp(argv[i], joined, strlen(joined)))
+			result = value_store(&rows[0], argv[i] + strlen(joined), options);
+		else if (!strcmp(argv[i], "--test") && i + 1 < argc)
+			result = value_store(&rows[0], argv[++i], options);
 	}
-	return 0;
+	return result;
 }
 
 static int check_options(const struct fabric *fabric)
