@@ -172,13 +172,17 @@ static int take_host(struct config *config, const char *host)
 
 static int take_arguments(struct parser *parser)
 {
+	const char **operand = parser->tool->operand;
 	bool options_ended = false;
 	int result = 0;
 
 	while (!result && parser->next < parser->end) {
 		const char *word = *parser->next++;
+		bool plain = options_ended || word[0] != '-' || !word[1];
 
-		if (options_ended || word[0] != '-' || !word[1])
+		if (plain && operand && !*operand)
+			*operand = word;
+		else if (plain)
 			result = take_host(parser->config, word);
 		else if (word[1] != '-')
 			result = take_short(parser, word + 1);
@@ -190,8 +194,8 @@ static int take_arguments(struct parser *parser)
 	return result;
 }
 
-int config_parse_for_tool(struct config *config, enum test test, int argc, char **argv,
-			  const struct tool_options *tool)
+static int collect(struct config *config, enum test test, int argc, char **argv,
+		   const struct tool_options *tool)
 {
 	struct parser parser = {
 		.config = config,
@@ -201,14 +205,25 @@ int config_parse_for_tool(struct config *config, enum test test, int argc, char 
 		.next = argv + 1,
 		.end = argv + argc,
 	};
-	int result;
 
 	*config = (struct config){ .workload.test = test, .given.program = test };
 	for (const struct option_row *row = tool->rows; row && row < tool->rows + tool->row_count;
 	     row++)
 		if (row->preset && value_store(row, row->preset, tool->values))
 			return -1;
-	result = take_arguments(&parser);
+	return take_arguments(&parser);
+}
+
+int config_collect(struct config *config, int argc, char **argv, const struct tool_options *tool)
+{
+	return collect(config, TEST_WRITE_BW, argc, argv, tool);
+}
+
+int config_parse_for_tool(struct config *config, enum test test, int argc, char **argv,
+			  const struct tool_options *tool)
+{
+	int result = collect(config, test, argc, argv, tool);
+
 	if (result)
 		return result;
 	if (config_resolve(config, test))
@@ -216,6 +231,8 @@ int config_parse_for_tool(struct config *config, enum test test, int argc, char 
 	if (!config_offer_fits(config))
 		return fail(STATUS_USAGE, "the workload's options take more than %d characters",
 			    OFFER_BYTES - 1);
+	if (tool->no_warnings)
+		return 0;
 	/* What a server's options do is known only once it has its client's workload. */
 	if (config->control.host || config->control.connectionless || test_is_raw(test) ||
 	    tool->decides_workload)
