@@ -34,7 +34,12 @@ void failure_record(int status, const char *format, ...)
 
 int failure_status(void)
 {
-	return __atomic_load_n(&first_status, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&first_status, __ATOMIC_ACQUIRE) & ~MARK_UNSUPPORTED;
+}
+
+int failure_mark(void)
+{
+	return __atomic_load_n(&first_status, __ATOMIC_ACQUIRE) & MARK_UNSUPPORTED;
 }
 
 const char *failure_reason(void)

@@ -18,6 +18,10 @@ enum status {
 	STATUS_SIGNAL = 128, /* plus the signal's number */
 };
 
+/* Added to a status: nothing is broken, but a device cannot do this test. A plan skips it. */
+#define MARK_UNSUPPORTED 0x100
+#define STATUS_UNSUPPORTED (STATUS_SETUP | MARK_UNSUPPORTED)
+
 #define FAILURE_REASON_BYTES 512
 
 void failure_record(int status, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -30,7 +34,9 @@ static inline int failure_result(int result)
 	return result;
 }
 
+/* The exit status, and apart from it the mark that it was recorded with, or 0. */
 int failure_status(void);
+int failure_mark(void);
 
 /* Empty while nothing has failed. */
 const char *failure_reason(void);

@@ -14,8 +14,9 @@ int config_fit_sizes(struct config *config, uint32_t largest_bytes, const char *
 	if (asked_bytes <= largest_bytes)
 		return 0;
 	if (config_has(config, "size"))
-		return fail(STATUS_USAGE, "--size %u is above %s, which is %u bytes", asked_bytes,
-			    limit_name, largest_bytes);
+		return fail(STATUS_USAGE | MARK_UNSUPPORTED,
+			    "--size %u is above %s, which is %u bytes", asked_bytes, limit_name,
+			    largest_bytes);
 	while (workload->size_count > 1 &&
 	       workload->sizes[workload->size_count - 1] > largest_bytes)
 		workload->size_count--;

@@ -11,7 +11,7 @@ static int check_limit(const struct device *device, const char *option, uint64_t
 {
 	if (asked <= limit)
 		return 0;
-	return fail(STATUS_SETUP, "%s %ju is above the limit of %s, %ju (%s)", option,
+	return fail(STATUS_UNSUPPORTED, "%s %ju is above the limit of %s, %ju (%s)", option,
 		    (uintmax_t)asked, device->name, (uintmax_t)limit, limit_name);
 }
 
@@ -29,13 +29,13 @@ static int check_transport(const struct device *device, const struct config *con
 	enum transport transport = config->workload.transport;
 
 	if (device->iwarp && transport != TRANSPORT_RC && transport != TRANSPORT_RAW)
-		return fail(STATUS_SETUP, "%s is an iWARP device, which has RC but not %s",
+		return fail(STATUS_UNSUPPORTED, "%s is an iWARP device, which has RC but not %s",
 			    device->name, transport_name(transport));
 	if (transport == TRANSPORT_XRC &&
 	    !(device->attr.orig_attr.device_cap_flags & IBV_DEVICE_XRC))
-		return fail(STATUS_SETUP, "%s does not support XRC", device->name);
+		return fail(STATUS_UNSUPPORTED, "%s does not support XRC", device->name);
 	if (transport == TRANSPORT_RAW && !device->ports[0].ethernet)
-		return fail(STATUS_SETUP,
+		return fail(STATUS_UNSUPPORTED,
 			    "raw Ethernet needs an Ethernet port, and port %u of %s is InfiniBand",
 			    device->ports[0].number, device->name);
 	if (transport == TRANSPORT_DC)
@@ -44,7 +44,8 @@ static int check_transport(const struct device *device, const struct config *con
 		return check_vendor_transport(device, config, &efa_ops, "efadv");
 	if (config->workload.verb == VERB_ATOMIC &&
 	    device->attr.orig_attr.atomic_cap == IBV_ATOMIC_NONE)
-		return fail(STATUS_SETUP, "%s does not support atomic operations", device->name);
+		return fail(STATUS_UNSUPPORTED, "%s does not support atomic operations",
+			    device->name);
 	return 0;
 }
 
@@ -55,7 +56,7 @@ static int check_receive_depth(const struct device *device, const struct config 
 	if (!config_is_target(config) || !workload_is_two_sided(&config->workload))
 		return 0;
 	if (config->queue.srq && !limits->max_srq)
-		return fail(STATUS_SETUP, "%s has no shared receive queues", device->name);
+		return fail(STATUS_UNSUPPORTED, "%s has no shared receive queues", device->name);
 	/* There the default grows with the count, so the endpoint fits it to the device. */
 	if (transport_is_lossy(config->workload.transport))
 		return 0;

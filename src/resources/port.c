@@ -69,7 +69,8 @@ int port_open(struct port *port, struct device *device, uint8_t number, const st
 
 	*port = (struct port){ .device = device, .number = number, .gid_index = -1 };
 	if (number > port_count)
-		return fail(STATUS_SETUP, "%s needs port %u, and %s has only %u",
+		return fail(config->workload.dual_port ? STATUS_UNSUPPORTED : STATUS_SETUP,
+			    "%s needs port %u, and %s has only %u",
 			    config->workload.dual_port ? "--dualport" : "--ib-port", number,
 			    device->name, port_count);
 	err = ibv_query_port(device->context, number, &port->attr);

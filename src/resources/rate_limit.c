@@ -59,7 +59,7 @@ enum ibv_rate rate_limit_static_rate(const struct device *device, const struct c
 static int check_static_rate(const struct device *device, const struct config *config)
 {
 	if (device_is_software(device))
-		return fail(STATUS_SETUP,
+		return fail(STATUS_UNSUPPORTED,
 			    "%s is a software device, and would ignore a hardware rate limit",
 			    device->name);
 	if (config->workload.transport == TRANSPORT_RAW)
@@ -76,7 +76,7 @@ static int check_packet_pacing(const struct device *device, const struct config 
 	double kbits_per_s = asked_kbits_per_s(config);
 
 	if (!ibv_is_qpt_supported(limits->supported_qpts, IBV_QPT_RAW_PACKET))
-		return fail(STATUS_SETUP, "%s does not support packet pacing", device->name);
+		return fail(STATUS_UNSUPPORTED, "%s does not support packet pacing", device->name);
 	if (kbits_per_s < fmax(limits->qp_rate_limit_min, 1) ||
 	    kbits_per_s > limits->qp_rate_limit_max)
 		return fail(STATUS_SETUP, "%s paces packets at %u to %u kb/s, not at %.0f",

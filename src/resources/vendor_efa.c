@@ -29,10 +29,11 @@ static int check_rdma(const struct device *device, const struct efadv_device_att
 	if (!needed)
 		return fail(STATUS_SETUP, "writes over SRD need a build against a newer libefa");
 	if (!(abilities->device_caps & needed))
-		return fail(STATUS_SETUP, "%s cannot %s over SRD", device->name,
+		return fail(STATUS_UNSUPPORTED, "%s cannot %s over SRD", device->name,
 			    reads ? "read" : "write");
 	if (workload_largest_size(workload) > abilities->max_rdma_size)
-		return fail(STATUS_SETUP, "--size %u is above the limit of %s, %u (max_rdma_size)",
+		return fail(STATUS_UNSUPPORTED,
+			    "--size %u is above the limit of %s, %u (max_rdma_size)",
 			    workload_largest_size(workload), device->name,
 			    abilities->max_rdma_size);
 	return 0;
@@ -43,7 +44,7 @@ static int check_srd(const struct device *device, const struct config *config)
 	struct efadv_device_attr abilities = { 0 };
 
 	if (efadv_query_device(device->context, &abilities, sizeof(abilities)))
-		return fail(STATUS_SETUP, "-c SRD needs an EFA device, and %s is not one",
+		return fail(STATUS_UNSUPPORTED, "-c SRD needs an EFA device, and %s is not one",
 			    device->name);
 	if (config->path.service_level > 0 && !TAKES_SERVICE_LEVEL)
 		return fail(STATUS_SETUP, "--sl over SRD needs a build against a newer libefa");

@@ -53,7 +53,7 @@ static int check_dc(const struct device *device, const struct config *config)
 {
 	(void)config;
 	if (!is_mlx5(device))
-		return fail(STATUS_SETUP, "-c DC needs an mlx5 device, and %s is not one",
+		return fail(STATUS_UNSUPPORTED, "-c DC needs an mlx5 device, and %s is not one",
 			    device->name);
 	return 0;
 }

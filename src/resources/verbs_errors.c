@@ -20,7 +20,8 @@ int fail_to_create(const struct device *device, const char *what)
 	int err = errno ? errno : EOPNOTSUPP;
 	struct rlimit lock;
 
-	fail(STATUS_SETUP, "cannot create %s on %s: %s", what, device->name, strerror(err));
+	fail(errno == EOPNOTSUPP ? STATUS_UNSUPPORTED : STATUS_SETUP, "cannot create %s on %s: %s",
+	     what, device->name, strerror(err));
 	if (err == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &lock) && lock.rlim_cur != RLIM_INFINITY)
 		log_hint(
 			"queues count as locked memory, which is capped at %ju KiB: raise 'ulimit -l', or lower --qp or the depths",

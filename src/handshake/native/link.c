@@ -32,7 +32,7 @@ int native_send(struct peer *peer, enum frame_type type, void *content)
 
 void native_tell_failure(struct peer *peer, bool listening)
 {
-	struct failure_notice failure = { .status = (uint32_t)failure_status() };
+	struct failure_notice failure = { .status = (uint32_t)(failure_status() | failure_mark()) };
 
 	snprintf(failure.reason, sizeof(failure.reason), "%s", failure_reason());
 	/*
@@ -57,7 +57,9 @@ static int take_failure(struct peer *peer, const struct frame *frame)
 	if (!frame_parse(frame, &failure))
 		return native_fail_as_garbled(peer);
 	session->deaf = true;
-	return fail(failure.status == STATUS_DATA ? STATUS_DATA : peer_fault_status(peer),
+	return fail(failure.status == STATUS_DATA
+			    ? STATUS_DATA
+			    : peer_fault_status(peer) | (int)(failure.status & MARK_UNSUPPORTED),
 		    "%s gave up: %s", peer_name(peer).text, failure.reason);
 }
 

@@ -71,12 +71,12 @@ static int check_paging(const struct config *config, const struct device *device
 	uint32_t offered = paging_offered(&device->attr, workload->transport);
 
 	if (!(device->attr.odp_caps.general_caps & IBV_ODP_SUPPORT))
-		return fail(STATUS_SETUP, "--odp: %s has no on-demand paging", device->name);
+		return fail(STATUS_UNSUPPORTED, "--odp: %s has no on-demand paging", device->name);
 	for (size_t i = 0; i < ARRAY_LENGTH(operations); i++)
 		if (operations[i].needed && !(offered & operations[i].ability))
-			return fail(STATUS_SETUP, "--odp: %s has no on-demand paging for %s on %s",
-				    device->name, operations[i].name,
-				    transport_name(workload->transport));
+			return fail(STATUS_UNSUPPORTED,
+				    "--odp: %s has no on-demand paging for %s on %s", device->name,
+				    operations[i].name, transport_name(workload->transport));
 	return 0;
 }
 
