@@ -13,6 +13,8 @@ static const struct command {
 	int (*main)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "check", check_main, "say whether RDMA is usable here, and which options reach a host" },
+	{ "qualify", qualify_main, "run a plan of tests, and give one verdict" },
 	{ "serve", serve_main, "be the server for any of the eight tests, client after client" },
 	{ "compare", compare_main, "find regressions between a baseline and new results" },
 };
