@@ -100,19 +100,27 @@ int help_flush(void)
 	return 0;
 }
 
-int help_print(enum test test, const struct tool_options *tool)
+static void print_tool_rows(const struct tool_options *tool, enum test test)
 {
-	printf("Usage: %s %s\n", tool->name, tool->usage);
-	if (tool->about)
-		puts(tool->about);
-	else if (strstr(tool->usage, "HOST"))
-		puts("Without HOST, waits for a client. With it, connects to that server and runs the test.");
 	if (tool->row_count)
 		puts("\nOptions:");
 	for (size_t i = 0; i < tool->row_count; i++)
 		print_row(&tool->rows[i], test);
-	if (tool->about)
-		return help_flush();
+}
+
+int help_print_tool(const struct tool_options *tool, const char *about)
+{
+	printf("Usage: %s %s\n%s\n", tool->name, tool->usage, about);
+	print_tool_rows(tool, TEST_ANY);
+	return help_flush();
+}
+
+int help_print(enum test test, const struct tool_options *tool)
+{
+	printf("Usage: %s %s\n", tool->name, tool->usage);
+	if (strstr(tool->usage, "HOST"))
+		puts("Without HOST, waits for a client. With it, connects to that server and runs the test.");
+	print_tool_rows(tool, test);
 	for (const struct option_group *const *group = option_groups; *group; group++)
 		print_group(*group, test);
 	puts("\nSizes take K, M or G, and times take ns, us, ms, s, m, h or d. The man page has each range.");

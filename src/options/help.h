@@ -4,6 +4,7 @@
 
 /* These print to stdout, and fail if it cannot be written. */
 int help_print(enum test test, const struct tool_options *tool);
+int help_print_tool(const struct tool_options *tool, const char *about);
 int version_print(void);
 int help_flush(void);
 

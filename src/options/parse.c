@@ -11,7 +11,8 @@
 struct parser {
 	struct config *config;
 	const struct tool_options *tool;
-	size_t table_rows, all_rows; /* the tool's come last */
+	size_t table_rows, all_rows;  /* the tool's come last */
+	const char *about, **operand; /* as for config_collect() */
 	char **next, **end;
 	struct draft scratch;
 };
@@ -119,7 +120,10 @@ static int take_option(struct parser *parser, size_t index, const char *value)
 	if (index >= parser->table_rows)
 		return value_store(row, value, parser->tool->values);
 	if (index == option_index("help"))
-		return help_print(parser->config->given.program, parser->tool) ? -1 : 1;
+		return (parser->about ? help_print_tool(parser->tool, parser->about)
+				      : help_print(parser->config->given.program, parser->tool))
+			       ? -1
+			       : 1;
 	if (index == option_index("version"))
 		return version_print() ? -1 : 1;
 	parser->config->given.options[index].own = value;
@@ -172,7 +176,6 @@ static int take_host(struct config *config, const char *host)
 
 static int take_arguments(struct parser *parser)
 {
-	const char **operand = parser->tool->operand;
 	bool options_ended = false;
 	int result = 0;
 
@@ -180,8 +183,8 @@ static int take_arguments(struct parser *parser)
 		const char *word = *parser->next++;
 		bool plain = options_ended || word[0] != '-' || !word[1];
 
-		if (plain && operand && !*operand)
-			*operand = word;
+		if (plain && parser->operand && !*parser->operand)
+			*parser->operand = word;
 		else if (plain)
 			result = take_host(parser->config, word);
 		else if (word[1] != '-')
@@ -195,13 +198,15 @@ static int take_arguments(struct parser *parser)
 }
 
 static int collect(struct config *config, enum test test, int argc, char **argv,
-		   const struct tool_options *tool)
+		   const struct tool_options *tool, const char *about, const char **operand)
 {
 	struct parser parser = {
 		.config = config,
 		.tool = tool,
 		.table_rows = option_count(),
 		.all_rows = option_count() + tool->row_count,
+		.about = about,
+		.operand = operand,
 		.next = argv + 1,
 		.end = argv + argc,
 	};
@@ -214,15 +219,16 @@ static int collect(struct config *config, enum test test, int argc, char **argv,
 	return take_arguments(&parser);
 }
 
-int config_collect(struct config *config, int argc, char **argv, const struct tool_options *tool)
+int config_collect(struct config *config, int argc, char **argv, const struct tool_options *tool,
+		   const char *about, const char **operand)
 {
-	return collect(config, TEST_WRITE_BW, argc, argv, tool);
+	return collect(config, TEST_WRITE_BW, argc, argv, tool, about, operand);
 }
 
-int config_parse_for_tool(struct config *config, enum test test, int argc, char **argv,
-			  const struct tool_options *tool)
+static int parse(struct config *config, enum test test, int argc, char **argv,
+		 const struct tool_options *tool)
 {
-	int result = collect(config, test, argc, argv, tool);
+	int result = collect(config, test, argc, argv, tool, NULL, NULL);
 
 	if (result)
 		return result;
@@ -231,8 +237,24 @@ int config_parse_for_tool(struct config *config, enum test test, int argc, char 
 	if (!config_offer_fits(config))
 		return fail(STATUS_USAGE, "the workload's options take more than %d characters",
 			    OFFER_BYTES - 1);
-	if (tool->no_warnings)
-		return 0;
+	return 0;
+}
+
+int config_parse_quietly(struct config *config, enum test test, int argc, char **argv)
+{
+	const struct tool_options plain = { .name = test_program_name(test),
+					    .usage = help_usage(test) };
+
+	return parse(config, test, argc, argv, &plain);
+}
+
+int config_parse_for_tool(struct config *config, enum test test, int argc, char **argv,
+			  const struct tool_options *tool)
+{
+	int result = parse(config, test, argc, argv, tool);
+
+	if (result)
+		return result;
 	/* What a server's options do is known only once it has its client's workload. */
 	if (config->control.host || config->control.connectionless || test_is_raw(test) ||
 	    tool->decides_workload)

@@ -19,10 +19,6 @@ struct tool_options {
 	void *values; /* what the rows' OPTION_FIELDs lie in; presets are stored there too */
 	/* Without a host, this process still decides the workload, and hears its warnings. */
 	bool decides_workload;
-	bool no_warnings;  /* the tool reads the remarks in config->given itself */
-	const char *about; /* if set, --help gives this in place of the test's options */
-	const char *
-		*operand; /* if set, takes the first word that is no option, ahead of the host */
 };
 
 /* config_parse(), with the tool's options added. */
@@ -31,6 +27,11 @@ int config_parse_for_tool(struct config *config, enum test test, int argc, char 
 
 /*
  * For a tool that passes options on to several tests: checks each value, but no combination, and
- * fills only config->given and control.host. Returns as config_parse().
+ * fills only config->given and control.host. --help gives `about` in place of a test's options.
+ * Unless NULL, `operand` takes a first word ahead of the host. Returns as config_parse().
  */
-int config_collect(struct config *config, int argc, char **argv, const struct tool_options *tool);
+int config_collect(struct config *config, int argc, char **argv, const struct tool_options *tool,
+		   const char *about, const char **operand);
+
+/* config_parse(), but it leaves the warnings in config->given for the caller to word. */
+int config_parse_quietly(struct config *config, enum test test, int argc, char **argv);

@@ -23,17 +23,17 @@ static bool chooses_the_way(const struct option_row *row)
 
 static int read_arguments(struct config *config, int argc, char **argv)
 {
+	static const char about[] =
+		"Describes this host's RDMA devices, and says whether they can be used. With a HOST\n"
+		"that runs 'rdmaperf serve', or --loopback, sends over each device and GID, and\n"
+		"prints the options that work. It takes the connection, device and path options\n"
+		"of the ib_* programs, such as -p, -d, -i, -x, -R, --tclass and --timeout.";
 	const struct tool_options tool = {
 		.name = "rdmaperf check",
 		.usage = "[HOST | --loopback] [OPTION]...",
-		.about =
-			"Describes this host's RDMA devices, and says whether they can be used. With a HOST\n"
-			"that runs 'rdmaperf serve', or --loopback, sends over each device and GID, and\n"
-			"prints the options that work. It takes the connection, device and path options\n"
-			"of the ib_* programs, such as -p, -d, -i, -x, -R, --tclass and --timeout.",
 	};
 
-	if (config_collect(config, argc, argv, &tool))
+	if (config_collect(config, argc, argv, &tool, about, NULL))
 		return -1;
 	for (size_t i = 0; i < option_count(); i++)
 		if (config->given.options[i].own && !chooses_the_way(option_at(i)))

@@ -101,11 +101,10 @@ static void pass_on_remarks(struct expansion *expansion, const struct config *co
 
 static int check_case(struct expansion *expansion, struct plan_case *one)
 {
-	const struct tool_options quiet = { .no_warnings = true };
 	struct config config;
 
 	plan_point_at(expansion->plan, one->section->line);
-	if (config_parse_for_tool(&config, one->test, one->argc, one->argv, &quiet)) {
+	if (config_parse_quietly(&config, one->test, one->argc, one->argv)) {
 		char *command = plan_case_command(one);
 
 		if (command)

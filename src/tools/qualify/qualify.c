@@ -50,21 +50,21 @@ static int take_overrides(struct plan *plan, const struct config *given)
 
 static int read_arguments(struct arguments *arguments, struct plan *plan, int argc, char **argv)
 {
+	static const char about[] =
+		"Runs a plan against 'rdmaperf serve' on HOST, or with both ends on this host.\n"
+		"PLAN is an INI file, or one of smoke, full and soak. Any option of the ib_*\n"
+		"programs, such as -d, -p or --limit_bw=90%, overrides the plan wherever it applies.";
 	const struct tool_options tool = {
 		.name = "rdmaperf qualify",
 		.usage = "PLAN [HOST | --loopback] [OPTION]...",
-		.about =
-			"Runs a plan against 'rdmaperf serve' on HOST, or with both ends on this host.\n"
-			"PLAN is an INI file, or one of smoke, full and soak. Any option of the ib_*\n"
-			"programs, such as -d, -p or --limit_bw=90%, overrides the plan wherever it applies.",
 		.rows = rows,
 		.row_count = ARRAY_LENGTH(rows),
 		.values = arguments,
-		.operand = &arguments->plan,
 	};
 	struct config given;
 
-	if (config_collect(&given, argc, argv, &tool) || take_overrides(plan, &given))
+	if (config_collect(&given, argc, argv, &tool, about, &arguments->plan) ||
+	    take_overrides(plan, &given))
 		return -1;
 	if (!arguments->plan)
 		return fail(STATUS_USAGE, "name a plan: a file, or one of smoke, full and soak");
