@@ -27,6 +27,7 @@ LDADD = librdmaperf.la
 
 include src/base/files.am
 include src/stats/files.am
+include src/trace/files.am
 include src/options/files.am
 include src/resources/files.am
 include src/resources/memory/files.am
@@ -38,6 +39,7 @@ include src/report/files.am
 include src/bench/files.am
 include src/programs/files.am
 include src/tools/files.am
+include src/tools/trace/files.am
 include src/tools/fabric/files.am
 include src/tools/results/files.am
 include src/tools/compare/files.am

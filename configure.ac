@@ -19,6 +19,7 @@ PKG_CHECK_MODULES([JSON], [json-c])
 RDMAPERF_OPTIONAL([mlx5dv], [MLX5DV], [libmlx5], [DC and other mlx5 features])
 RDMAPERF_OPTIONAL([efadv], [EFADV], [libefa], [SRD])
 RDMAPERF_VERBS_FEATURES
+RDMAPERF_OPTIONAL([zstd], [ZSTD], [libzstd], [compressed traces])
 RDMAPERF_MPI
 RDMAPERF_OPTIONAL([inih], [INIH], [inih], [rdmaperf qualify])
 RDMAPERF_OPTIONAL([cmocka], [CMOCKA], [cmocka], [unit tests])

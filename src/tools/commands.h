@@ -7,6 +7,7 @@
 int check_main(int argc, char **argv);
 int qualify_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
+int trace_main(int argc, char **argv);
 int compare_main(int argc, char **argv);
 
 /* Runs one side of a test in this process, as its ib_* program would. */

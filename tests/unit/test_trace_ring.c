@@ -1,0 +1,113 @@
+#include "trace/ring.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define EVENTS 300000
+
+static struct trace_ring ring;
+static bool produced_all;
+
+static void push_numbered(uint64_t number)
+{
+	const uint64_t values[] = { ~number, ~number + 1, ~number + 2, ~number + 3, ~number + 4 };
+
+	ring_push(&ring, TRACE_POST, (uint32_t)number, 3 * number, number, values,
+		  number % (TRACE_MAX_VALUES + 1));
+}
+
+/* Every number must come, or be accounted for by a loss in its place. Returns the next one due. */
+static uint64_t consume(uint64_t number)
+{
+	uint64_t position = ring.tail, head = ring_head(&ring);
+	struct trace_event event = { 0 };
+
+	while (position < head) {
+		position = ring_peek(&ring, position, &event);
+		if (event.type == TRACE_LOST) {
+			number += event.values[TRACE_LOST_COUNT];
+			continue;
+		}
+		assert_int_equal(event.sequence, number);
+		assert_int_equal(event.qp, number);
+		assert_int_equal(event.time, 3 * number);
+		for (uint64_t i = 0; i < number % (TRACE_MAX_VALUES + 1); i++)
+			assert_int_equal(event.values[i], ~number + i);
+		number++;
+	}
+	ring_release(&ring, position);
+	return number;
+}
+
+static void overflow_becomes_one_record(void **state)
+{
+	struct trace_event event = { 0 };
+
+	(void)state;
+	assert_int_equal(ring_open(&ring, 1024), 0);
+	for (uint64_t number = 0; number < 1000; number++)
+		push_numbered(number);
+
+	uint64_t taken = consume(0);
+
+	assert_in_range(taken, 1024 / 8 / RING_MAX_EVENT_WORDS, 1024 / 8 / RING_HEAD_WORDS);
+	push_numbered(1000);
+	ring_peek(&ring, ring.tail, &event);
+	assert_int_equal(event.type, TRACE_LOST);
+	assert_int_equal(event.values[TRACE_LOST_COUNT], 1000 - taken);
+	assert_int_equal(consume(taken), 1001);
+	ring_close(&ring);
+}
+
+static void the_producer_counts_its_own_room(void **state)
+{
+	(void)state;
+	assert_int_equal(ring_open(&ring, 1024), 0);
+	push_numbered(0);
+	assert_int_equal(consume(0), 1);
+	push_numbered(1);
+	assert_int_equal(ring.room, 128 - ring.head);
+	assert_true(offsetof(struct trace_ring, tail) >= UNSHARED_BYTES);
+	ring_close(&ring);
+}
+
+static void *produce(void *unused)
+{
+	for (uint64_t number = 0; number < EVENTS; number++) {
+		push_numbered(number);
+		if (number % 4096 == 0)
+			sched_yield();
+	}
+	__atomic_store_n(&produced_all, true, __ATOMIC_RELEASE);
+	return unused;
+}
+
+static void two_threads_account_for_every_event(void **state)
+{
+	uint64_t number = 0;
+	pthread_t producer;
+
+	(void)state;
+	assert_int_equal(ring_open(&ring, 16384), 0);
+	assert_int_equal(pthread_create(&producer, NULL, produce, NULL), 0);
+	while (!__atomic_load_n(&produced_all, __ATOMIC_ACQUIRE))
+		number = consume(number);
+	pthread_join(producer, NULL);
+	assert_int_equal(consume(number) + ring.lost, EVENTS);
+	ring_close(&ring);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(overflow_becomes_one_record),
+		cmocka_unit_test(the_producer_counts_its_own_room),
+		cmocka_unit_test(two_threads_account_for_every_event),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
