@@ -109,9 +109,12 @@ static bool try_either_api(struct endpoint *endpoint, struct connection *connect
 			   uint32_t inline_bytes)
 {
 	const struct endpoint_plan *plan = &endpoint->plan;
+	/* On Soft-RoCE, a request given its data by ibv_wr_set_inline_data() stops the QP. */
+	bool unusable = inline_bytes && device_is_software(plan->device);
 
 	endpoint->inline_bytes = inline_bytes;
-	endpoint->wr_api = !plan->queue->old_post_send || needs_wr_api(plan->workload);
+	endpoint->wr_api =
+		needs_wr_api(plan->workload) || !(plan->queue->old_post_send || unusable);
 	if (try_qp(endpoint, connection)) {
 		/* A provider may ignore the request for ibv_wr_*, and give a plain QP. */
 		endpoint->wr_api = connection->qp_ex;

@@ -160,19 +160,18 @@ def stray_address(bench, router):
     ip(f"address del {stray}")
 
 
-@pytest.mark.parametrize("stock, over_the_port", [(None, True), ("client", True), (None, False)])
-def test_gid_is_the_one_that_reaches_the_peer(bench, router, stray_address, stock, over_the_port):
-    server, client = bench.pair(QUICK, server="-d rxe1", client="-d rxe2", stock=stock,
-                                host=router.address(1) if over_the_port else None)
-    assert client.row.iterations == 20
-    assert "255:255:10:78:01:01" in server.stdout
+def test_gid_of_a_port_with_two_addresses(bench, router, stray_address):
+    """One test, as the addresses take seconds to change."""
+    for stock, control_address in ("client", router.address(1)), (None, "127.0.0.1"):
+        server, client = bench.pair(QUICK, server="-d rxe1", client="-d rxe2", stock=stock,
+                                    host=control_address)
+        assert client.row.iterations == 20
+        assert "255:255:10:78:01:01" in server.stdout
 
-
-def test_wrong_gid_is_explained(bench, router, stray_address):
-    wrong = bench.run("ib_write_bw -d rxe1 -x 60", status=1).stderr
-    index = re.search(rf"-x (\d+) \({stray_address}", wrong)[1]
-    pair = bench.pair(f"{QUICK} --timeout 2", server=f"-d rxe1 -x {index}", client="-d rxe2",
-                      status=(1, 17))
-    said = pair.server.stderr + pair.client.stderr
-    assert stray_address in said
-    assert f"{router.address(2)}, RoCE v2" in said or f"{router.address(1)}, RoCE v2" in said
+    choices = bench.run("ib_write_bw -d rxe1 -x 60", status=1).stderr
+    stray = re.search(rf"-x \d+(?= \({stray_address})", choices)[0]
+    _, client = bench.pair(f"{QUICK} --timeout 2", server="-d rxe2", client=f"-d rxe1 {stray}",
+                           status=(1, 17))
+    assert f"we send from {stray} ({stray_address}, RoCE v2)" in client.stderr
+    assert f"to {router.address(2)}" in client.stderr
+    assert re.search(rf"also has -x \d+ \({router.address(1)}, RoCE v2\)", client.stderr)

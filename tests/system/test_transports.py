@@ -270,3 +270,10 @@ def test_ping_pong_in_one_group_is_refused(bench):
 def test_gid_is_of_the_groups_family(bench, group, gid_index):
     _, client = bench.pair("ib_send_bw -g -n 100", server=f"-M {group}", sim=ROCE)
     assert client.banner["GID index"] == gid_index
+
+
+@pytest.mark.rxe
+def test_inline_data_on_soft_roce(bench):
+    _, client = bench.pair("ib_send_lat -I 1024 -s 400 -n 20 --data_validation")
+    assert client.row.iterations == 20
+    assert 400 <= int(client.banner["Max inline data"].removesuffix("[B]")) < 1024
