@@ -45,6 +45,7 @@ include src/tools/results/files.am
 include src/tools/compare/files.am
 include src/tools/check/files.am
 include src/tools/qualify/files.am
+include src/tools/html/files.am
 include src/sim/files.am
 include man/files.am
 include scripts/files.am

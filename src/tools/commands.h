@@ -9,6 +9,7 @@ int qualify_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
 int compare_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 
 /* Runs one side of a test in this process, as its ib_* program would. */
 int test_main(enum test test, int argc, char **argv);

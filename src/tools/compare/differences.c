@@ -38,28 +38,20 @@ static int compare_hosts(struct comparison *comparison, enum host_side side)
 	return 0;
 }
 
-static const char *setting_value(const struct setup *setup, const char *name)
-{
-	LIST_EACH (setting, setup->settings)
-		if (setting->name == name)
-			return setting->value;
-	return NULL;
-}
-
 static int compare_setups(struct comparison *comparison, const struct setup *before,
 			  const struct setup *after)
 {
 	bool same_names = before->stock == after->stock;
 
 	LIST_EACH (old, before->settings) {
-		const char *value = setting_value(after, old->name);
+		const char *value = setup_value(after, old->name);
 
 		if ((value || same_names) &&
 		    add(comparison, (struct difference){ old->name, old->value, value, 1 }))
 			return -1;
 	}
 	LIST_EACH (new, after->settings)
-		if (same_names && !setting_value(before, new->name) &&
+		if (same_names && !setup_value(before, new->name) &&
 		    add(comparison, (struct difference){ new->name, NULL, new->value, 1 }))
 			return -1;
 	return 0;

@@ -24,7 +24,7 @@ struct workload_words {
 	const char *test, *transport, *direction;
 	const char *pattern; /* "" outside a fabric */
 	double qps, ranks;
-	bool immediate, compare_swap, multicast;
+	bool rail, immediate, compare_swap, multicast;
 };
 
 const char *workload_text(struct texts *texts, const struct workload_words *words);

@@ -55,6 +55,7 @@ static const char *run_workload(const struct source *source, struct json_object 
 		.pattern = field_text(run, "pattern"),
 		.qps = field_number(run, "qps"),
 		.ranks = field_number(run, "rank_count"),
+		.rail = field_is_true(source->document, "rail"),
 		.immediate = field(options, "write_with_imm") || field(options, "send_with_imm"),
 		.compare_swap = !strcmp(field_text(options, "atomic_type"), "CMP_AND_SWAP"),
 		.multicast = field(options, "mcg"),

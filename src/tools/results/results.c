@@ -21,6 +21,14 @@ const struct figure_info figure_info[FIGURE_COUNT] = {
 const char *const finding_names[FINDING_KINDS] = { "failed", "unfinished", "suspect", "skipped" };
 const char *const host_side_names[HOST_SIDES] = { "client", "server" };
 
+const char *setup_value(const struct setup *setup, const char *name)
+{
+	LIST_EACH (setting, setup->settings)
+		if (setting->name == name)
+			return setting->value;
+	return NULL;
+}
+
 size_t results_count_findings(const struct results *results, enum finding_kind kind)
 {
 	size_t count = 0;

@@ -45,6 +45,9 @@ struct setup {
 	bool stock; /* which records few of its settings */
 };
 
+/* NULL if it has no such setting. The name must come from the same `texts`. */
+const char *setup_value(const struct setup *setup, const char *name);
+
 struct test_case {
 	const char *workload; /* test, transport, QPs, direction, pattern and ranks, in words */
 	const char *variant;  /* its name in a plan, less the size; else the options that tune it */
@@ -89,6 +92,7 @@ enum host_side {
 };
 
 #define HOST_FACT_COUNT 12
+#define HOST_FACT_DEVICE 1
 
 extern const char *const host_side_names[HOST_SIDES];
 extern const char *const host_fact_names[HOST_FACT_COUNT];

@@ -1,0 +1,181 @@
+/* The top of the page: the verdict, the best figures, and what went wrong. */
+#include "tools/html/page.h"
+
+#include "base/failure.h"
+
+#include <math.h>
+
+/* Prints "; " before all but the first. */
+static void put_tally(FILE *out, size_t count, const char *what, bool *first)
+{
+	if (!count)
+		return;
+	html(out, "%s%s %s", *first ? "" : "; ", count_words(count, "case").text, what);
+	*first = false;
+}
+
+static size_t count_measured(const struct page *page)
+{
+	size_t count = 0;
+
+	LIST_EACH (row, page->rows)
+		count += row->headline.count > 0;
+	return count;
+}
+
+static void put_own_outcome(const struct page *page, bool troubled)
+{
+	const struct results *results = page->results;
+	bool first = true;
+
+	put_tally(page->out, results_count_findings(results, FINDING_FAILED), "failed", &first);
+	put_tally(page->out, results_count_findings(results, FINDING_UNFINISHED), "did not finish",
+		  &first);
+	put_tally(page->out, count_measured(page), troubled ? "measured" : "ran to the end",
+		  &first);
+	put_tally(page->out, results_count_findings(results, FINDING_SKIPPED), "skipped", &first);
+	html(page->out, "%s. ", first ? "Nothing was measured" : "");
+	if (troubled || first)
+		return;
+	if (results->limits.count)
+		html(page->out, "Every limit was met.");
+	else if (!page->comparison)
+		html(page->out, "No limits were set, so the figures were not judged.");
+}
+
+static void put_compared_outcome(const struct page *page)
+{
+	const struct comparison *comparison = page->comparison;
+	const char *caveat = comparison_caveat(comparison);
+
+	if (comparison->status)
+		html(page->out, "<p>Against the baseline: %s.</p>\n", comparison->reason);
+	else
+		html(page->out, "<p>No regression beyond %g%% was found in %s.</p>\n",
+		     100 * comparison->criteria.threshold,
+		     count_words(comparison->changes.count, "case").text);
+	if (caveat)
+		html(page->out, "<p class=\"note\">%s</p>\n", caveat);
+}
+
+static void put_banner(const struct page *page)
+{
+	bool failed = results_count_findings(page->results, FINDING_FAILED);
+	bool unfinished = results_count_findings(page->results, FINDING_UNFINISHED);
+	int status = page->comparison ? page->comparison->status : STATUS_PASSED;
+	const char *word = "Passed", *tone = "good";
+
+	if (failed || status == STATUS_LIMIT) {
+		word = failed ? "Failed" : "Regressed";
+		tone = "bad";
+	} else if (unfinished || status || !count_measured(page)) {
+		word = unfinished ? "Incomplete" : "Inconclusive";
+		tone = "warn";
+	}
+	html(page->out, "<section id=\"verdict\" class=\"%s\">\n<h2>%s</h2>\n<div>\n", tone, word);
+	if (page->comparison)
+		put_compared_outcome(page);
+	if (!status) {
+		html(page->out, "<p>");
+		put_own_outcome(page, failed || unfinished);
+		html(page->out, "</p>\n");
+	}
+	html(page->out, "</div>\n</section>\n");
+}
+
+/* Each is higher for the better row, and NAN for a row of the other kind. */
+
+static double bandwidth_score(const struct row *row)
+{
+	return row->test_case->latency ? NAN : row->headline.typical;
+}
+
+static double rate_score(const struct row *row)
+{
+	return bandwidth_score(row) / (double)row->test_case->size_bytes;
+}
+
+static double latency_score(const struct row *row)
+{
+	return row->test_case->latency ? -row->headline.typical : NAN;
+}
+
+static const struct row *best_row(const struct page *page, double (*score)(const struct row *))
+{
+	const struct row *best = NULL;
+
+	LIST_EACH (row, page->rows)
+		if (row->headline.count && score(row) > (best ? score(best) : -INFINITY))
+			best = row;
+	return best;
+}
+
+static void put_tile(FILE *out, const char *name, struct words figure, const struct row *row,
+		     double link_share)
+{
+	html(out, "<div><span>%s</span><b>%s</b><small>%s at %s", name, figure.text,
+	     row->test_case->label, size_words(row->test_case->size_bytes).text);
+	if (isfinite(link_share))
+		html(out, ", %.0f%% of the link", 100 * link_share);
+	html(out, "</small></div>\n");
+}
+
+void page_verdict(const struct page *page)
+{
+	const struct row *row;
+
+	put_banner(page);
+	html(page->out, "<div class=\"tiles\">\n");
+	if ((row = best_row(page, bandwidth_score)))
+		put_tile(page->out, "Highest bandwidth", bandwidth_words(row->headline.typical),
+			 row, row->headline.typical / row->test_case->setup->link_bytes_per_s);
+	if ((row = best_row(page, rate_score)))
+		put_tile(page->out, "Highest message rate",
+			 number_words(rate_score(row) / 1e6, "Mpps"), row, NAN);
+	if ((row = best_row(page, latency_score)))
+		put_tile(page->out, "Lowest latency", page_figure(row->headline.typical, true), row,
+			 NAN);
+	html(page->out, "</div>\n");
+}
+
+static void put_finding(FILE *out, const struct finding *finding)
+{
+	static const char *const tones[FINDING_KINDS] = { "bad", "warn", "bad", "" };
+
+	html(out, "<tr><td><span class=\"tag %s\">%s</span><td class=\"name\">%s<td>%s",
+	     tones[finding->kind], finding_names[finding->kind], finding->name, finding->reason);
+	if (finding->kind == FINDING_FAILED && *finding->command)
+		html(out, "<code>%s</code>", finding->command);
+	html(out, "\n");
+}
+
+/* A row for each curve. */
+static void put_missing(FILE *out, const struct test_case *const *cases, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!i || cases[i]->curve != cases[i - 1]->curve)
+			html(out,
+			     "\n<tr><td><span class=\"tag warn\">missing</span><td class=\"name\">%s"
+			     "<td>only the baseline has it at ",
+			     cases[i]->label);
+		else
+			html(out, ", ");
+		html(out, "%s", size_words(cases[i]->size_bytes).text);
+	}
+}
+
+void page_findings(const struct page *page)
+{
+	const struct comparison *comparison = page->comparison;
+
+	if (!page->results->findings.count && !(comparison && comparison->missing.count))
+		return;
+	html(page->out, "<section id=\"findings\">\n<h2>Findings</h2>\n<table class=\"text\">\n");
+	for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++)
+		LIST_EACH (finding, page->results->findings)
+			if (finding->kind == kind)
+				put_finding(page->out, finding);
+	if (comparison)
+		put_missing(page->out, comparison->missing.items, comparison->missing.count);
+	html(page->out, "</table>\n</section>\n");
+}
