@@ -66,6 +66,9 @@ void poster_close(struct poster *poster);
 void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t size_bytes,
 		    uint32_t moderation);
 
+/* For poster_prepare(). */
+post_function *poster_choose_post(const struct poster *poster);
+
 /* The queue must be idle. */
 void poster_bind(const struct poster *poster, struct send_queue *queue, uint32_t index);
 
