@@ -17,8 +17,9 @@ struct plan_key {
 	size_t choice_count;
 	struct plan_choice {
 		const char *text;
-		char *word;	 /* for the program's argv; NULL if there is none */
-		uint64_t number; /* for the keys that are not passed on */
+		char *word;		  /* for the program's argv; NULL if there is none */
+		uint64_t number;	  /* for the keys that are not passed on */
+		enum transport transport; /* RC, but for a choice of `connection` */
 	} * choices;
 	bool applies, warned;
 };

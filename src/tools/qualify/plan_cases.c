@@ -119,13 +119,34 @@ static int check_case(struct expansion *expansion, struct plan_case *one)
 	return 0;
 }
 
-static void take_choice(struct plan *plan, struct plan_case *one, const struct plan_key *key,
-			const struct plan_choice *choice)
+/* rdma_cm connects only RC and UD, so -R for a whole plan is -z for its other transports. */
+static bool needs_only_control_over_cm(const struct expansion *expansion,
+				       const struct plan_key *key)
 {
+	if (key->line || strcmp(key->row->name, "rdma_cm") != 0)
+		return false;
+	for (size_t i = 0; i < expansion->set.count; i++) {
+		enum transport transport =
+			expansion->set.keys[i]->choices[expansion->picks[i]].transport;
+
+		if (transport != TRANSPORT_RC && transport != TRANSPORT_UD)
+			return true;
+	}
+	return false;
+}
+
+static void take_choice(const struct expansion *expansion, struct plan_case *one, size_t index)
+{
+	const struct plan_key *key = expansion->set.keys[index];
+	const struct plan_choice *choice = &key->choices[expansion->picks[index]];
+	struct plan *plan = expansion->plan;
+
 	if (key->row == &plan_timeout_key)
 		one->limit_ns = choice->number;
 	else if (plan_key_is_own(key->row))
 		one->repeats = (uint32_t)MAX(choice->number, 1);
+	else if (needs_only_control_over_cm(expansion, key))
+		one->argv[one->argc++] = "--comm_rdma_cm";
 	else if (choice->word)
 		one->argv[one->argc++] = choice->word;
 	if (key->choice_count > 1 && one->name)
@@ -151,7 +172,7 @@ static int add_case(struct expansion *expansion)
 		one->name = plan_format(plan, "%s %s", one->name, program + strlen("ib_"));
 	argv[one->argc++] = (char *)program;
 	for (size_t i = 0; i < set->count; i++)
-		take_choice(plan, one, set->keys[i], &set->keys[i]->choices[expansion->picks[i]]);
+		take_choice(expansion, one, i);
 	if (plan->loopback)
 		argv[one->argc++] = "--loopback";
 	if (plan->host)

@@ -24,6 +24,7 @@
 #define MAX_SECTION_NAME 49
 #define MAX_MISTAKES 20
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 #define SEPARATORS ",|"
 
@@ -244,6 +245,9 @@ int plan_read(struct plan *plan)
 	reader.unread = load_text(plan);
 	if (!reader.unread)
 		return -1;
+	/* Text that is pasted from a web page brings these along. */
+	for (char *space = reader.unread; (space = strstr(space, NO_BREAK_SPACE));)
+		memset(space, ' ', strlen(NO_BREAK_SPACE));
 	if (!strncmp(reader.unread, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		reader.unread += strlen(BYTE_ORDER_MARK);
 

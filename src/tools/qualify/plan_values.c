@@ -100,6 +100,7 @@ static int read_choice(struct plan *plan, const struct option_row *row, struct p
 	else
 		choice->word = plan_format(plan, "--%s=%s", row->name, text);
 	choice->number = scratch.config.workload.repeats;
+	choice->transport = scratch.config.workload.transport;
 	return choice->word ? 0 : -1;
 }
 

@@ -147,7 +147,7 @@ static void run_case(struct runner *runner, const struct plan_case *one, uint32_
 				      .outcome = CASE_NOT_RUN,
 				      .reason = reason_not_to_run(runner, one),
 				      .log = "" };
-	struct trial trial;
+	struct trial trial = { 0 };
 
 	if (!result.reason && run_trial(&trial, runner->record, one, &result.document))
 		result.reason = failure_reason();
