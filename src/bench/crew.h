@@ -70,6 +70,9 @@ int worker_start(struct worker *worker, int (*task)(struct worker *worker));
 /* The same, for each prepared lane that has something to do. */
 int crew_start_lanes(struct crew *crew);
 
+/* When the last of the lanes left its warm-up, and all began together; 0 until then. */
+uint64_t crew_started_ns(const struct crew *crew);
+
 bool crew_is_busy(const struct crew *crew);
 
 /* The first whose task failed, or NULL. */

@@ -69,6 +69,21 @@ int crew_start_lanes(struct crew *crew)
 	return 0;
 }
 
+uint64_t crew_started_ns(const struct crew *crew)
+{
+	uint64_t latest_ns = 0;
+
+	for (uint32_t i = 0; i < crew->count; i++) {
+		const struct lane *lane = &crew->workers[i].lane;
+		uint64_t started_ns = __atomic_load_n(&lane->started_ns, __ATOMIC_ACQUIRE);
+
+		if (!started_ns && lane_has_work(lane))
+			return 0;
+		latest_ns = MAX(latest_ns, started_ns);
+	}
+	return latest_ns;
+}
+
 static struct worker *first_in_state(const struct crew *crew, unsigned int state)
 {
 	for (uint32_t i = 0; i < crew->count; i++)

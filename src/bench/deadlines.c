@@ -10,6 +10,8 @@
 #define RATE_MARGIN 4
 #define LONGEST_POISSON_GAP 30 /* in mean gaps; longer has a chance of 1e-13 */
 #define LOOKS_PER_TIMEOUT 10
+/* Stock's timer may run ahead of ours by its calibration, which takes 0.22 s. */
+#define EARLY_END_NS (500 * NS_PER_MS)
 
 void deadlines_start(struct crew *crew, uint64_t now_ns)
 {
@@ -124,10 +126,49 @@ struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t s
 		if (watches_sending(lane) && seconds_from_ns(sending_ns) > allowed_s)
 			return (struct stall){ worker,
 					       !workload_is_ping_pong(worker->plan.workload),
-					       sending_ns };
+					       sending_ns, false };
 		if (watches_receiving(lane, peer_sent_all) &&
 		    seconds_from_ns(receiving_ns) > allowed_s)
-			return (struct stall){ worker, false, receiving_ns };
+			return (struct stall){ worker, false, receiving_ns, false };
+	}
+	return (struct stall){ 0 };
+}
+
+/* How long a stopped meter has been still, if that is too long for a healthy run; or 0. */
+static uint64_t silence_ns(const struct worker *worker, const struct meter *meter,
+			   const struct headway *headway)
+{
+	const struct endpoint_plan *plan = &worker->plan;
+	double ticks_per_ns = worker->lane.job.ticks_per_ns;
+	/* A stock sender with a rate limit sends its whole queue at once, and then pauses. */
+	double burst = plan->workload->latency
+			       ? 1
+			       : (double)plan->queue->tx_depth * plan->connection_count;
+
+	if (!meter->last.messages)
+		return monotonic_ns() - headway->since_ns;
+
+	double busy_ns = (double)(meter->last.ticks - meter->start_ticks) / ticks_per_ns;
+	double still_ns = ((double)clock_ticks() - (double)meter->last.ticks) / ticks_per_ns;
+	double usual_ns = burst * busy_ns / (double)meter->last.messages;
+
+	return still_ns > EARLY_END_NS + RATE_MARGIN * usual_ns ? (uint64_t)still_ns : 0;
+}
+
+struct stall deadlines_check_end(const struct crew *crew)
+{
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		const struct worker *worker = &crew->workers[i];
+		const struct lane *lane = &worker->lane;
+		bool streams = !worker->plan.workload->latency;
+		uint64_t silent_ns;
+
+		if (lane->sender.queue_count &&
+		    (silent_ns = silence_ns(worker, &lane->sender.meter, &worker->sending)))
+			return (struct stall){ worker, streams, silent_ns, true };
+		if (streams && lane_receives(lane) &&
+		    (silent_ns = silence_ns(worker, &lane->receiver.meter, &worker->receiving)))
+			return (struct stall){ worker, false, silent_ns, true };
 	}
 	return (struct stall){ 0 };
 }

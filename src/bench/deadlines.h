@@ -8,6 +8,7 @@ struct stall {
 	const struct worker *worker; /* NULL if none has stalled */
 	bool sending;
 	uint64_t waited_ns;
+	bool until_end; /* the run ended before --timeout did */
 };
 
 void deadlines_start(struct crew *crew, uint64_t now_ns);
@@ -15,3 +16,9 @@ void deadlines_start(struct crew *crew, uint64_t now_ns);
 /* Notes each lane's progress, and lowers `next_ns` to when it should be looked at again. */
 struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t started_ns,
 			     uint64_t *next_ns);
+
+/*
+ * For lanes that a timer has stopped without waiting for what was in flight. Their figures end at
+ * the last completion, and so would hide a path that has been dead since.
+ */
+struct stall deadlines_check_end(const struct crew *crew);

@@ -138,18 +138,19 @@ int diagnose_fault(struct bench *bench, const struct worker *worker, int status)
 	}
 }
 
-int diagnose_stall(struct bench *bench, const struct worker *worker, bool sending,
-		   uint64_t waited_ns)
+int diagnose_stall(struct bench *bench, const struct stall *stall)
 {
+	const struct worker *worker = stall->worker;
 	bool moved = has_got_through(&worker->lane);
 
 	if (adapters_check_ports(&bench->adapters))
 		return -1;
-	fail(STATUS_TRAFFIC, "no progress for %.1f s (--timeout): %s on %s",
-	     seconds_from_ns(waited_ns),
-	     sending ? (moved ? "requests stopped completing" : "no request has completed")
-		     : (moved ? "messages from the peer stopped arriving"
-			      : "nothing arrived from the peer"),
+	fail(STATUS_TRAFFIC, "no progress for %.1f s (%s): %s on %s",
+	     seconds_from_ns(stall->waited_ns),
+	     stall->until_end ? "until the end of --duration" : "--timeout",
+	     stall->sending ? (moved ? "requests stopped completing" : "no request has completed")
+			    : (moved ? "messages from the peer stopped arriving"
+				     : "nothing arrived from the peer"),
 	     worker->plan.device->name);
 	diagnose_path(bench, worker, 0);
 	if (!bench->peer.native && !bench->alone && moved &&

@@ -114,10 +114,16 @@ static int release(struct intervals *intervals, struct bench *bench, const struc
 		return 0;
 	intervals->held = false;
 	if (peer_times_other_direction(bench) && bench->peer.native) {
+		/* In a counted run, the peer may have finished long before us. */
+		bool idle = bench->config.workload.end == END_BY_COUNT && news->sent_all &&
+			    news->intervals == intervals->peers_used;
+
 		/* A two-way row of one direction would be a wrong one. */
-		if (!news->intervals)
+		if (!idle && !news->intervals)
 			return 0;
-		total->per_s += news->last_interval.per_s;
+		if (!idle)
+			total->per_s += news->last_interval.per_s;
+		intervals->peers_used = news->intervals;
 	}
 	if (!bench->config.output.no_peak)
 		total->peak_per_s = total->per_s;

@@ -16,6 +16,7 @@ struct intervals {
 	uint64_t start_ns, last_ns, due_ns;
 	uint32_t size_bytes;
 	uint32_t count;
+	uint32_t peers_used; /* the number of the last of the peer's periods that a row has taken */
 	struct totals last;
 	struct cpu_times last_cpu;
 	bool held; /* `interval` waits for the peer's direction */

@@ -39,29 +39,35 @@ struct rate queue_rate(const struct lane *lane, const struct send_queue *queue, 
 			 seconds_between(meter->opened.ticks, end_ticks, ticks_per_ns));
 }
 
-/*
- * Between the first arrival and the last lie all messages but one. The first is timed by when it
- * had not yet come, as a thread that looks late would find them all waiting.
- */
-static struct rate received_rate(const struct lane *lane, double ticks_per_ns)
-{
-	const struct mark *last = &lane->receiver.meter.last;
-
-	if (lane->job.count == ENDLESS)
-		return meter_rate(&lane->receiver.meter, ticks_per_ns);
-
-	struct rate rate =
-		rate_over(last->messages - (last->messages > 1),
-			  seconds_between(lane->receiver.empty_ticks, last->ticks, ticks_per_ns));
-
-	rate.messages = last->messages;
-	return rate;
-}
-
 static void rate_add(struct rate *sum, struct rate part)
 {
 	sum->messages += part.messages;
 	sum->per_s += part.per_s;
+}
+
+/*
+ * Between the first arrival and the last lie all messages but one. The first is timed by when it
+ * had not yet come, as a thread that looks late would find them all waiting.
+ */
+static struct rate counted_arrivals(const struct crew *crew, double ticks_per_ns)
+{
+	uint64_t from_ticks = UINT64_MAX, to_ticks = 0, messages = 0;
+
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		const struct receiver *receiver = &crew->workers[i].lane.receiver;
+
+		if (!receiver->received)
+			continue;
+		from_ticks = MIN(from_ticks, receiver->empty_ticks);
+		to_ticks = MAX(to_ticks, receiver->meter.last.ticks);
+		messages += receiver->received;
+	}
+
+	struct rate rate = rate_over(messages - (messages > 1),
+				     seconds_between(from_ticks, to_ticks, ticks_per_ns));
+
+	rate.messages = messages;
+	return rate;
 }
 
 static void measure_ports(const struct lane *lane, struct outcome *outcome)
@@ -78,6 +84,17 @@ static void measure_ports(const struct lane *lane, struct outcome *outcome)
 	}
 }
 
+/* Counted threads finish apart, and the sum of their rates was never carried at once. */
+static void take_common_window(const struct crew *crew, struct outcome *outcome, double longest_s)
+{
+	struct measurement *ours = &outcome->ours;
+
+	ours->sent = rate_over(ours->sent.messages, longest_s);
+	for (size_t port = 0; port < ARRAY_LENGTH(ours->ports); port++)
+		ours->ports[port] = rate_over(ours->ports[port].messages, longest_s);
+	outcome->received = counted_arrivals(crew, outcome->ticks_per_ns);
+}
+
 static void measure_streams(const struct crew *crew, struct outcome *outcome)
 {
 	struct measurement *ours = &outcome->ours;
@@ -88,7 +105,8 @@ static void measure_streams(const struct crew *crew, struct outcome *outcome)
 		const struct lane *lane = &crew->workers[i].lane;
 		struct track track = lane->sender.meter.track;
 
-		rate_add(&outcome->received, received_rate(lane, outcome->ticks_per_ns));
+		rate_add(&outcome->received,
+			 meter_rate(&lane->receiver.meter, outcome->ticks_per_ns));
 		ours->total_received += lane->receiver.received;
 		if (!lane->sender.queue_count)
 			continue;
@@ -102,9 +120,8 @@ static void measure_streams(const struct crew *crew, struct outcome *outcome)
 		track_merge(&ours->track, &track);
 		measure_ports(lane, outcome);
 	}
-	/* Counted threads finish apart, and the sum of their rates was never carried at once. */
 	if (crew->workload.end == END_BY_COUNT)
-		ours->sent = rate_over(ours->sent.messages, longest_s);
+		take_common_window(crew, outcome, longest_s);
 	ours->sent.peak_per_s = fmax(ours->sent.per_s, track_peak_per_s(&ours->track));
 	outcome->received.peak_per_s = outcome->received.per_s;
 	ours->queue_full_share = batches ? (double)waited / (double)batches : 0;

@@ -137,10 +137,9 @@ static void follow_clock(struct watch *watch)
 	const struct workload *workload = &watch->bench->config.workload;
 
 	if (!watch->started_ns) {
-		watch->started_ns =
-			lane_has_work(first_lane(watch))
-				? __atomic_load_n(&first_lane(watch)->started_ns, __ATOMIC_ACQUIRE)
-				: watch->now_ns;
+		watch->started_ns = lane_has_work(first_lane(watch))
+					    ? crew_started_ns(&watch->bench->crew)
+					    : watch->now_ns;
 		if (watch->started_ns)
 			intervals_start(&watch->intervals, watch->started_ns);
 	}
@@ -282,6 +281,13 @@ static int take_signal(struct watch *watch, int signal_number)
 	return peer_tell_stop(&bench->peer);
 }
 
+/* A wait for stragglers is no period of the run. */
+static bool is_ending(const struct watch *watch)
+{
+	return watch->stop || watch->news.closed ||
+	       (watch->news.sent_all && has_sent_all(&watch->bench->crew));
+}
+
 static int attend(struct watch *watch)
 {
 	struct bench *bench = watch->bench;
@@ -297,8 +303,7 @@ static int attend(struct watch *watch)
 		worker_stop(&bench->crew.workers[i], watch->stop);
 	if (watch->stop && bench->config.queue.events)
 		wake_by(watch, watch->now_ns + GLANCE_NS);
-	if (intervals_attend(&watch->intervals, bench, &watch->news,
-			     watch->stop || watch->news.closed))
+	if (intervals_attend(&watch->intervals, bench, &watch->news, is_ending(watch)))
 		return -1;
 	wake_by(watch, watch->intervals.due_ns);
 	show_progress(watch);
@@ -340,6 +345,13 @@ static int check_count(const struct watch *watch)
 		    received, expected);
 }
 
+/* With no control channel, a timer may also outlast the peer: run.c judges that. */
+static bool was_cut_short(const struct watch *watch)
+{
+	return watch->bench->config.workload.end == END_BY_TIME && !watch->bench->alone &&
+	       stop_for_time(watch) == STOP_ALL;
+}
+
 int watch_traffic(struct bench *bench, struct outcome *outcome)
 {
 	struct watch watch = { .bench = bench, .outcome = outcome };
@@ -354,9 +366,10 @@ int watch_traffic(struct bench *bench, struct outcome *outcome)
 	crew_join(crew);
 	follow_cpu(&watch, true);
 	outcome->peer_sent_all = watch.news.sent_all || !result;
+	if (!result && !crew_failed_worker(crew) && was_cut_short(&watch))
+		watch.stall = deadlines_check_end(crew);
 	if (watch.stall.worker)
-		diagnose_stall(bench, watch.stall.worker, watch.stall.sending,
-			       watch.stall.waited_ns);
+		result = diagnose_stall(bench, &watch.stall);
 	else if (!result && crew_failed_worker(crew))
 		result = diagnose_fault(bench, crew_failed_worker(crew), STATUS_TRAFFIC);
 	else if (!result)

@@ -140,12 +140,11 @@ static int await_first_message(struct lane *lane)
 
 		if (count || SAMPLE(lane->stop))
 			return count;
-		if (lane->endpoint->channel) {
-			if (completions_sleep(lane->endpoint, NO_DEADLINE, &lane->fault))
-				return -1;
-			now = clock_ticks();
-		}
 		lane->receiver.empty_ticks = now;
+		/* A counted run is timed from here, and a late wake-up would shorten it. */
+		if (lane->endpoint->channel && lane->job.count == ENDLESS &&
+		    completions_sleep(lane->endpoint, NO_DEADLINE, &lane->fault))
+			return -1;
 	}
 }
 

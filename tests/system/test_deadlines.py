@@ -142,8 +142,8 @@ def test_an_interrupt_is_how_an_endless_run_ends(bench, command, role):
 @pytest.mark.unsanitized
 def test_an_endless_two_way_row_holds_both_directions(bench):
     def check():
-        pair = bench.start_pair("ib_write_bw --run_infinitely -D 0.2 -b -t 10",
-                                server_sim="--latency 10ms", client_sim="--latency 2ms")
+        pair = bench.start_pair("ib_write_bw --run_infinitely -D 0.2 -b", server="-t 20",
+                                client="-t 100", sim="--latency 20ms")
         pair.client.wait_until(lambda: len(pair.client.rows) >= 2, "two rows")
         pair.client.signal(signal.SIGINT)
         assert pair.wait().client.rows[1].rate * 1e6 == pytest.approx(1000 + 5000, rel=0.1)
@@ -171,6 +171,17 @@ def test_a_stock_peer_with_another_size_does_not_pass(bench):
 def test_a_stock_peer_with_another_count_does_not_pass(bench):
     server, _ = bench.start_pair("ib_send_bw -F", client="-n 100", stock="client")
     assert "100 of 1000" in server.wait(17).stderr and not server.rows
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command, stock, fault, cause", [
+    ("ib_send_bw -c UD", "client", "--drop all", "nothing arrived"),
+    ("ib_send_bw -s 64 -Q 1", "client", "--stall 2000:100s", "stopped arriving"),
+    ("ib_send_lat -c UD", "server", "--drop-every 20", "stopped arriving"),
+])
+def test_a_timer_does_not_hide_a_dead_path_to_stock(bench, command, stock, fault, cause):
+    pair = bench.start_pair(f"{command} -D 2 -F --out_json", stock=stock, client_sim=fault)
+    assert_failed_cleanly(split(pair, stock)[1].wait(17), cause)
 
 
 def test_a_link_that_goes_down_behind_the_router(bench, router):

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from noise import undisturbed
+
 
 def delivery(process):
     return process.json["runs"][0]["delivery"]
@@ -48,6 +50,14 @@ def test_a_run_in_which_nothing_arrived_fails(bench, command):
     for side in bench.pair(f"{command} --out_json", client_sim="--drop all", status=17):
         assert "nothing arrived" in side.stderr
         assert not side.rows and "results" not in side.json
+
+
+def test_the_wait_for_stragglers_is_no_interval(bench):
+    def check():
+        server, _ = bench.pair("ib_send_bw -c UD -n 200 -t 1 -e --interval 0.08 --out_json",
+                               client_sim="--latency 1ms --drop-every 19")
+        assert min(server.json["runs"][0]["series"]["points"]["bytes_per_s"]) > 0
+    undisturbed(check)
 
 
 def test_plain_writes_that_arrive_pass_at_every_size(bench):

@@ -163,6 +163,35 @@ def test_a_stock_senders_receiver_times_for_itself(bench):
     undisturbed(check)
 
 
+@pytest.mark.parametrize("size, options", [(65536, "--threads 2"), (64, "-e")])
+def test_a_stock_senders_receiver_never_shows_more_than_the_link(bench, size, options):
+    server, _ = bench.pair(f"ib_send_bw -s {size} -n 100 -q 2 -F", server=options, stock="client",
+                           sim=LINK)
+    assert 0 < server.row.rate * 1e6 * size <= LINK_BYTES_PER_S * 1.01
+
+
+def test_the_ports_add_up_to_the_total_over_threads(bench):
+    client = alone(bench, "ib_write_bw -O -q 2 --threads 2 -n 100 --report-per-port", LINK)
+    total, first, second = map(float, re.findall(r"\d+\.\d+", client.stdout.splitlines()[-2])[1::2])
+    assert first + second == approx(total, abs=0.02)
+
+
+def test_a_timed_run_begins_after_the_slowest_warm_up(bench):
+    client = alone(bench, "ib_write_bw -d sim0,sim1 -t 4 --perform_warm_up -D 0.2",
+                   "--latency 2ms --device sim1 --latency 400ms")
+    assert all(thread["messages"] for thread in client.json["runs"][0]["per_thread"])
+
+
+def test_an_interval_does_not_count_a_peer_that_has_finished(bench):
+    def check():
+        _, client = bench.pair("ib_write_bw -b -s 64 -n 1200 --interval 0.3 --out_json",
+                               server="-t 150", client="-t 50", sim="--latency 50ms")
+        rates = client.json["runs"][0]["series"]["points"]["bytes_per_s"]
+        # Alone, the client makes 1,000 messages a second.
+        assert rates[0] > 1500 * 64 > rates[2]
+    undisturbed(check)
+
+
 @pytest.mark.parametrize("options, bytes_per_s", [
     ("-n 5 --rate_limit=20 --rate_units=p", 20 * 65536),
     ("-n 1000 --rate_limit=200 --rate_units=M --burst_size=64 --rate_limit_type=SW", 200 * MIB),

@@ -152,7 +152,7 @@ static void watch_lanes(struct watch *watch)
 	if (!culprit || fabric->world.broken)
 		return;
 	if (stall.worker)
-		diagnose_stall(bench, culprit, stall.sending, stall.waited_ns);
+		diagnose_stall(bench, &stall);
 	else
 		diagnose_fault(bench, culprit, STATUS_TRAFFIC);
 	name_peer(fabric, culprit);
