@@ -3,6 +3,7 @@
 #include "tools/results/words.h"
 
 #include <inttypes.h>
+#include <linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -41,7 +41,7 @@ static int load_text(struct results *results, const char *path, const char *text
 		return 0;
 	}
 	results->file_count++;
-	return parse_documents(results, path, text, bytes);
+	return parse_documents(results, path, text);
 }
 
 static bool is_output(const struct results *results, const char *path)

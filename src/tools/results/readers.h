@@ -16,13 +16,7 @@ int qualification_read(struct source *source, size_t findings_before);
 
 int stock_read(struct source *source);
 
-/* Stock's output line by line, for the forms that are not JSON. NULL if it is anything else. */
-struct json_object *stock_parse_lines(const char *text);
-
 /* The parts of our documents that say where and how the cases ran. */
-
-/* An entry of `hosts`. */
-void setup_read_host(struct results *results, enum host_side side, struct json_object *host);
 
 /* The hosts and the time, and the source's `variant` and `command` where it has none. */
 void setup_read(struct source *source, const char *test);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/results/json_reader.h"
 #include "tools/results/list.h"
 #include "tools/results/texts.h"
 
@@ -59,7 +60,7 @@ struct test_case {
 	LIST(struct sample) samples; /* the repeats that finished, if any */
 
 	/* With `keep_runs`: the worst repeat that has a series or a matrix, and its ranks. */
-	struct json_object *run, *ranks;
+	const struct json_value *run, *ranks;
 	double run_badness;
 };
 
@@ -93,6 +94,7 @@ enum host_side {
 
 #define HOST_FACT_COUNT 12
 #define HOST_FACT_DEVICE 1
+#define HOST_FACT_VERSION 11
 
 extern const char *const host_side_names[HOST_SIDES];
 extern const char *const host_fact_names[HOST_FACT_COUNT];
@@ -119,6 +121,7 @@ struct results {
 	size_t file_count;
 
 	LIST(struct setup *) setups;
+	struct json_store kept_runs;
 	struct lh_table *index;
 };
 
