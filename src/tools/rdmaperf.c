@@ -17,8 +17,8 @@ static const struct command {
 	{ "qualify", qualify_main, "run a plan of tests, and give one verdict" },
 	{ "serve", serve_main, "be the server for any of the eight tests, client after client" },
 	{ "compare", compare_main, "find regressions between a baseline and new results" },
-	{ "trace", trace_main, "find the stalls in what a test's --trace wrote" },
 	{ "report", report_main, "write results as one HTML page" },
+	{ "trace", trace_main, "find the stalls in what a test's --trace wrote" },
 };
 
 static void print_usage(FILE *to)

@@ -14,6 +14,7 @@
 #define MAX_LISTED_FLOWS 5
 
 #define MAP_SIZE 400
+#define MAX_CELL 50
 #define MAP_LEFT 116
 #define MAP_TOP 38
 #define LABEL_BYTES 14
@@ -29,7 +30,7 @@ enum {
 struct map {
 	FILE *out;
 	const struct test_case *test_case;
-	struct json_object *values;
+	const struct json_value *values;
 	size_t side, ranks_per_cell;
 	bool latency;
 	double median, cell;
@@ -56,7 +57,8 @@ static void mark_suspect(struct map *map, double rank)
 		map->suspected[(size_t)rank / map->ranks_per_cell] = true;
 }
 
-static void classify(struct map *map, struct json_object *failed, struct json_object *suspects)
+static void classify(struct map *map, const struct json_value *failed,
+		     const struct json_value *suspects)
 {
 	for (size_t i = 0; i < map->side * map->side; i++) {
 		double value = number_of(element(map->values, i));
@@ -140,7 +142,7 @@ static void put_labels(const struct map *map, struct texts *texts)
 	html(map->out,
 	     "<text class=\"middle\" x=\"%d\" y=\"12\">to rank</text>"
 	     "<text class=\"end\" x=\"%d\" y=\"%d\">from rank</text>\n",
-	     MAP_LEFT + MAP_SIZE / 2, MAP_LEFT - 10, MAP_TOP - 10);
+	     MAP_LEFT + (int)(map->cell * (double)map->side / 2), MAP_LEFT - 10, MAP_TOP - 10);
 	for (size_t i = 0; i < map->side; i++) {
 		size_t rank = i * map->ranks_per_cell;
 		double middle = ((double)i + 0.5) * map->cell;
@@ -186,7 +188,7 @@ static void put_legend(const struct map *map)
 	html(map->out, "</ul>\n");
 }
 
-static void put_flow(const struct map *map, struct json_object *flow)
+static void put_flow(const struct map *map, const struct json_value *flow)
 {
 	double from = field_number(flow, "from"), to = field_number(flow, "to");
 
@@ -199,8 +201,9 @@ static void put_flow(const struct map *map, struct json_object *flow)
 
 static void put_facts(const struct map *map)
 {
-	struct json_object *run = map->test_case->run;
-	struct json_object *suspects = field(run, "suspects"), *flows = field(run, "slowest_flows");
+	const struct json_value *run = map->test_case->run;
+	const struct json_value *suspects = field(run, "suspects"),
+				*flows = field(run, "slowest_flows");
 
 	html(map->out, "<table class=\"text facts\">\n<tr><th>Suspects<td>%s",
 	     length_of(suspects) ? "" : "none");
@@ -223,7 +226,7 @@ static void put_facts(const struct map *map)
 
 static void put_map(const struct page *page, const struct test_case *test_case)
 {
-	struct json_object *matrix = field(test_case->run, "matrix");
+	const struct json_value *matrix = field(test_case->run, "matrix");
 	struct map map = {
 		.out = page->out,
 		.test_case = test_case,
@@ -234,7 +237,7 @@ static void put_map(const struct page *page, const struct test_case *test_case)
 		.latency = !strcmp(field_text(matrix, "unit"), "ns"),
 	};
 
-	map.cell = (double)MAP_SIZE / (double)map.side;
+	map.cell = fmin((double)MAP_SIZE / (double)map.side, MAX_CELL);
 	find_median(&map);
 	classify(&map, field(matrix, "failed"), field(test_case->run, "suspects"));
 	html(map.out,
@@ -242,7 +245,7 @@ static void put_map(const struct page *page, const struct test_case *test_case)
 	     "<svg class=\"chart\" viewBox=\"0 0 %d %d\" role=\"img\" "
 	     "aria-label=\"Heat map of the flows between ranks\">\n",
 	     test_case->label, size_words(test_case->size_bytes).text, MAP_LEFT + MAP_SIZE + 4,
-	     MAP_TOP + MAP_SIZE + 4);
+	     MAP_TOP + (int)(map.cell * (double)map.side) + 4);
 	if (map.side <= MAX_NAMED_SIDE)
 		for (size_t i = 0; i < map.side * map.side; i++)
 			put_cell(&map, i / map.side, i % map.side);

@@ -101,8 +101,8 @@ static int put_sections(const struct page *page)
 	page_findings(page);
 	if (page_regressions(page))
 		return -1;
-	page_setup(page);
 	page_fabrics(page);
+	page_setup(page);
 	if (page_sizes(page, false) || page_sizes(page, true) || page_tails(page) ||
 	    page_series(page))
 		return -1;

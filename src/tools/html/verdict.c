@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 /* Prints "; " before all but the first. */
@@ -58,6 +59,17 @@ static void put_compared_outcome(const struct page *page)
 		html(page->out, "<p class=\"note\">%s</p>\n", caveat);
 }
 
+/* rdmaperf-sim's devices may pose as any vendor's, but are always named sim0, sim1 and so on. */
+static bool is_simulated(const struct results *results)
+{
+	const struct value_set *devices = &results->hosts[HOST_CLIENT][HOST_FACT_DEVICE];
+
+	for (size_t i = 0; i < devices->count; i++)
+		if (!fnmatch("sim[0-9]", devices->values[i], 0))
+			return true;
+	return false;
+}
+
 static void put_banner(const struct page *page)
 {
 	bool failed = results_count_findings(page->results, FINDING_FAILED);
@@ -80,6 +92,9 @@ static void put_banner(const struct page *page)
 		put_own_outcome(page, failed || unfinished);
 		html(page->out, "</p>\n");
 	}
+	if (is_simulated(page->results))
+		html(page->out,
+		     "<p class=\"warn\">These figures come from a simulated device, not from a network card.</p>\n");
 	html(page->out, "</div>\n</section>\n");
 }
 
