@@ -15,10 +15,7 @@ uint64_t monotonic_ns(void);
 /* Turns SIGINT, SIGTERM, SIGHUP and SIGPIPE into events. Call before any thread starts. */
 int signals_open(void);
 
-enum {
-	WAIT_FAILED = -1,
-	WAIT_SIGNALLED = -2,
-};
+#define WAIT_SIGNALLED (-2)
 
 /*
  * Like poll(): the number of ready descriptors, or 0 at the deadline. A signal or an error is

@@ -170,6 +170,47 @@ static int check_frames(const struct bench *bench, struct outcome *outcome)
 	return 0;
 }
 
+/* Returns 1 if a stock peer goes on sending, or -1. It would wait for ever for our receives. */
+static int look_for_surplus(struct bench *bench)
+{
+	struct pollfd channel = peer_watch_fd(&bench->peer);
+
+	/* This costs no time: stock calibrates its clock for longer before its next step. */
+	if (wait_for(&channel, 1, monotonic_ns() + DRAIN_NS) < 0)
+		return -1;
+	for (uint32_t i = 0; i < bench->crew.measuring; i++)
+		if (receiver_has_more(&bench->crew.workers[i].lane.receiver))
+			return 1;
+	return 0;
+}
+
+/* A stock peer does not say what count it was given. */
+static int check_count(struct bench *bench, uint64_t received)
+{
+	const struct workload *workload = &bench->config.workload;
+	uint64_t expected = workload->iterations * workload->qps;
+
+	if (workload->end != END_BY_COUNT || workload->latency ||
+	    !lane_receives(&bench->crew.workers[0].lane) || transport_is_lossy(workload->transport))
+		return 0;
+	if (received < expected)
+		return fail(STATUS_TRAFFIC,
+			    "the peer stopped after %" PRIu64 " of %" PRIu64
+			    " messages: was it given another --iters?",
+			    received, expected);
+	if (bench->peer.native)
+		return 0;
+
+	int surplus = received > expected ? 1 : look_for_surplus(bench);
+
+	if (surplus <= 0)
+		return surplus;
+	return fail(STATUS_TRAFFIC,
+		    "the peer sent more than %" PRIu64
+		    " messages: was it given another --iters, or a --duration?",
+		    expected);
+}
+
 static int run_traffic(struct bench *bench, struct outcome *outcome)
 {
 	bool marks = arrival_is_silent(bench);
@@ -185,7 +226,8 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 	int result = watch_traffic(bench, outcome);
 
 	measure_crew(&bench->crew, outcome);
-	if (counters_read(&bench->counters, &outcome->ours.counters) || result)
+	if (counters_read(&bench->counters, &outcome->ours.counters) || result ||
+	    check_count(bench, outcome->ours.total_received))
 		return -1;
 	if (test_is_raw(bench->config.workload.test))
 		return check_frames(bench, outcome);

@@ -5,7 +5,6 @@
 #include "bench/diagnosis.h"
 #include "bench/intervals.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 
@@ -328,23 +327,6 @@ static int watch_until_over(struct watch *watch)
 	return 0;
 }
 
-/* A counted receiver that a stock peer left short, on a transport that loses nothing. */
-static int check_count(const struct watch *watch)
-{
-	const struct workload *workload = &watch->bench->config.workload;
-	uint64_t received = crew_totals(&watch->bench->crew).received;
-	uint64_t expected = workload->iterations * workload->qps;
-
-	if (workload->end != END_BY_COUNT || workload->latency ||
-	    !lane_receives(first_lane(watch)) || transport_is_lossy(workload->transport) ||
-	    received >= expected)
-		return 0;
-	return fail(STATUS_TRAFFIC,
-		    "the peer stopped after %" PRIu64 " of %" PRIu64
-		    " messages: was it given another --iters?",
-		    received, expected);
-}
-
 /* With no control channel, a timer may also outlast the peer: run.c judges that. */
 static bool was_cut_short(const struct watch *watch)
 {
@@ -373,8 +355,7 @@ int watch_traffic(struct bench *bench, struct outcome *outcome)
 	else if (!result && crew_failed_worker(crew))
 		result = diagnose_fault(bench, crew_failed_worker(crew), STATUS_TRAFFIC);
 	else if (!result)
-		result = check_count(&watch) ||
-			 intervals_attend(&watch.intervals, bench, &watch.news, true);
+		result = intervals_attend(&watch.intervals, bench, &watch.news, true);
 	intervals_close(&watch.intervals);
 	return result ? -1 : 0;
 }

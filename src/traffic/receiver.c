@@ -267,3 +267,9 @@ int receiver_prepare(struct receiver *receiver, uint32_t size_bytes, bool first_
 	} while (count == receiver->completions.batch);
 	return count < 0 ? -1 : 0;
 }
+
+bool receiver_has_more(struct receiver *receiver)
+{
+	return completions_poll(&receiver->completions) > 0 &&
+	       !receiver->completions.entries->status;
+}

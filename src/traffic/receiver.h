@@ -56,6 +56,9 @@ void receiver_close(struct receiver *receiver);
 /* Also discards what came too late for the last run. */
 int receiver_prepare(struct receiver *receiver, uint32_t size_bytes, bool first_run);
 
+/* After a run: whether a further message has come. It is used up. */
+bool receiver_has_more(struct receiver *receiver);
+
 /* Posts `count` receives again that had this id. */
 int receiver_repost(struct receiver *receiver, uint64_t id, uint32_t count);
 

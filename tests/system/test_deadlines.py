@@ -168,9 +168,10 @@ def test_a_stock_peer_with_another_size_does_not_pass(bench):
     assert "64 bytes, not 100" in server.wait(17).stderr and not server.rows
 
 
-def test_a_stock_peer_with_another_count_does_not_pass(bench):
-    server, _ = bench.start_pair("ib_send_bw -F", client="-n 100", stock="client")
-    assert "100 of 1000" in server.wait(17).stderr and not server.rows
+@pytest.mark.parametrize("count, cause", [(100, "100 of 1000"), (5000, "more than 1000")])
+def test_a_stock_peer_with_another_count_does_not_pass(bench, count, cause):
+    server, _ = bench.start_pair("ib_send_bw -F -s 64", client=f"-n {count}", stock="client")
+    assert cause in server.wait(17).stderr and not server.rows
 
 
 @pytest.mark.unsanitized
