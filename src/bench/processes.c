@@ -107,6 +107,9 @@ static void become_silent_end(struct bench *bench)
 	config->output =
 		(struct output_config){ .silent = true, .interval_ns = config->output.interval_ns };
 	config->device.counters = NULL;
+	/* Two ends in the same bytes of a file would overwrite each other's messages. */
+	if (config->memory.kind == MEMORY_FILE)
+		config->memory.kind = MEMORY_HOST;
 }
 
 /* The process that the user started drives the test, so with --reversed it is the one to listen. */

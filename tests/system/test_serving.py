@@ -117,3 +117,10 @@ def test_loopback_fails_when_its_other_end_dies(bench):
     both.wait_for("#bytes")
     os.kill(int(children_of(both)[0]), signal.SIGKILL)
     assert "lost the peer" in both.wait((1, 17)).stderr
+
+
+@pytest.mark.parametrize("command", ["ib_write_lat", "ib_send_bw -s 64 --data_validation"])
+def test_loopbacks_ends_do_not_share_a_mapped_file(bench, tmp_path, command):
+    (tmp_path / "buffer").write_bytes(bytes(2**20))
+    both = bench.run(f"{command} -n 300 --loopback --mmap {tmp_path / 'buffer'}")
+    assert both.row.iterations == 300
