@@ -41,7 +41,8 @@ def run(figure, size=65536, test="ib_write_bw", **keys):
     return entry | {"test": test, "size_bytes": size} | keys
 
 
-def repeats(figure, count=5, noise=0.005, rng=random.Random(1), **keys):
+def repeats(figure, count=5, noise=0.005, rng=None, **keys):
+    rng = rng or random.Random(repr((figure, keys)))
     return [run(figure * math.exp(rng.gauss(0, noise)), repeat=i, **keys) for i in range(count)]
 
 

@@ -78,12 +78,13 @@ def hostile_results():
 @pytest.mark.parametrize("results, baseline, verdict, words", [
     (sweep(), None, "Passed", "figures were not judged"),
     (sweep(), sweep(), "Passed", "No regression beyond 5%"),
+    (document([run(GB)]), document([run(GB)]), "Passed,", "the noise is unknown"),
     (sweep(0.8), sweep(), "Regressed", "1 case regressed"),
     (sweep(), document(repeats(GB, size=1)), "Inconclusive", "no case is in both"),
     (document([]), None, "Inconclusive", "Nothing was measured"),
     (document([run(GB, finished=False)]), None, "Incomplete", "did not finish"),
     (document(repeats(GB), verdict=failure("bad data")), None, "Failed", "1 case failed"),
-], ids=range(7))
+], ids=range(8))
 def test_verdict_comes_first(report, results, baseline, verdict, words):
     page = report(results, baseline=baseline)
     assert [section for section in page.sections if section][0] == "verdict"

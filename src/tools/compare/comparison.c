@@ -181,8 +181,7 @@ const char *comparison_caveat(const struct comparison *comparison)
 				     100 * NOTABLE_LOSS(comparison->criteria.threshold));
 	if (!*single && !*noisy)
 		return NULL;
-	return texts_format(texts, "Too few repeats to know: %s%sUse a higher --repeat.", single,
-			    noisy);
+	return texts_format(texts, "Too few repeats to know. %s%sRun more repeats.", single, noisy);
 }
 
 void comparison_close(struct comparison *comparison)

@@ -102,7 +102,8 @@ static void print_totals(const struct comparison *comparison)
 	if (caveat)
 		puts(caveat);
 	if (comparison->status == STATUS_PASSED)
-		puts("No regression found.");
+		puts(caveat ? "No regression found, as far as these repeats can show."
+			    : "No regression found.");
 }
 
 void comparison_print(const struct comparison *comparison)

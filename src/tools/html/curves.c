@@ -80,8 +80,9 @@ size_t curves_in_chart(const struct curves *curves, size_t start)
 
 		while (end < left && !test_order(first + count, first + end))
 			end++;
+		/* A test that needs two charts is halved, so that neither is nearly empty. */
 		if (end > curves->per_chart)
-			return count ? count : howmany(end, howmany(end, curves->per_chart));
+			return count ? count : MIN((end + 1) / 2, curves->per_chart);
 		count = end;
 	}
 	return count;

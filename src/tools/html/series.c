@@ -79,8 +79,9 @@ static int put_timeline(const struct page *page, const struct timeline *timeline
 	struct chart chart = {
 		.title = texts_format(texts, "%s at %s", test_case->label,
 				      size_words(test_case->size_bytes).text),
-		.x = { "seconds", SCALE_LINEAR },
-		.y = { latency ? "µs, log scale" : "Gb/s", latency ? SCALE_LOG : SCALE_LINEAR },
+		.x = { .title = "seconds", .scale = SCALE_LINEAR },
+		.y = { .title = latency ? "µs, log scale" : "Gb/s",
+		       .scale = latency ? SCALE_LOG : SCALE_LINEAR },
 		.link_rate = latency ? 0 : test_case->setup->link_bytes_per_s * 8e-9,
 	};
 

@@ -41,8 +41,8 @@ static int put_size_chart(const struct page *page, const struct plot *plot,
 {
 	double link = curves->rows->test_case->setup->link_bytes_per_s;
 	struct chart chart = { .title = plot->title,
-			       .x = { "message size", SCALE_SIZE },
-			       .y = { plot->unit, plot->scale } };
+			       .x = { .title = "message size", .scale = SCALE_SIZE },
+			       .y = { .title = plot->unit, .scale = plot->scale } };
 
 	for (size_t i = 0; i < count; i++) {
 		chart.lines[i].label = curves[i].rows->test_case->label;
@@ -174,10 +174,11 @@ static void add_maximum(struct chart *chart, struct line *line, const struct tes
 static int put_tail_chart(const struct page *page, const struct curve *curves, size_t count,
 			  bool largest)
 {
-	struct chart chart = { .title = largest ? "By percentile, at the largest size"
-						: "By percentile",
-			       .x = { "share of messages at or below", SCALE_PERCENTILE },
-			       .y = { "µs, log scale", SCALE_LOG } };
+	struct chart chart = {
+		.title = largest ? "By percentile, at the largest size" : "By percentile",
+		.x = { .title = "share of messages at or below", .scale = SCALE_PERCENTILE },
+		.y = { .title = "µs, log scale", .scale = SCALE_LOG }
+	};
 
 	for (size_t i = 0; i < count; i++) {
 		const struct row *row = tail_row(&curves[i], largest);

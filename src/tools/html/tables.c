@@ -143,7 +143,8 @@ static void put_differences(FILE *out, const struct comparison *comparison)
 		     difference->after ? difference->after : "not set");
 	}
 	if (!comparison->differences.count)
-		html(out, "<tr><td colspan=\"3\" class=\"dim\">Nothing that both sides recorded\n");
+		html(out,
+		     "<tr><td colspan=\"3\" class=\"dim\">Nothing, of what both sides recorded\n");
 	html(out, "</table>\n");
 }
 
@@ -230,7 +231,7 @@ static void put_case(const struct page *page, const struct row *row)
 	if (headline->count > 1)
 		html(page->out, "%.1f%%",
 		     100 * (headline->max - headline->min) / headline->typical);
-	if (change) {
+	if (page->comparison && change) {
 		html(page->out, "<td>%s", page_figure(change->before.typical, latency).text);
 		if (latency && change->figure != FIGURE_MEDIAN)
 			html(page->out, " <small>%s</small>", figure_info[change->figure].name);

@@ -83,6 +83,9 @@ static void put_banner(const struct page *page)
 	} else if (unfinished || status || !count_measured(page)) {
 		word = unfinished ? "Incomplete" : "Inconclusive";
 		tone = "warn";
+	} else if (page->comparison && comparison_caveat(page->comparison)) {
+		word = "Passed, but uncertain";
+		tone = "warn";
 	}
 	html(page->out, "<section id=\"verdict\" class=\"%s\">\n<h2>%s</h2>\n<div>\n", tone, word);
 	if (page->comparison)

@@ -40,8 +40,8 @@ const char *workload_text(struct texts *texts, const struct workload_words *word
 	if (words->qps > 1)
 		qps = texts_format(texts, ", %.0f QPs", words->qps);
 	if (*words->pattern)
-		fabric = texts_format(texts, ", %s of %.0f ranks%s", words->pattern, words->ranks,
-				      words->rail ? " by rail" : "");
+		fabric = texts_format(texts, ", %s of %.0f ranks%s", words->pattern,
+				      fmax(words->ranks, 0), words->rail ? " by rail" : "");
 	return texts_format(texts, "%s %s%s%s%s%s%s%s%s", words->test, words->transport,
 			    words->immediate ? ", immediate" : "",
 			    words->compare_swap ? ", compare-and-swap" : "",
