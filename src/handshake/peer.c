@@ -150,6 +150,7 @@ static void refuse_unanswered(struct peer *peer)
 	const struct control_config listening = { 0 };
 
 	peer->channel.streaming = version_of(&peer->channel).native_revision;
+	bytes_drop(&peer->channel.inbox, VERSION_FIELD_BYTES);
 	if (!channel_send_version(&peer->channel, &listening) && peer->channel.streaming)
 		native_tell_failure(peer, true);
 }

@@ -120,6 +120,16 @@ def test_frames(bench, sent, status, named):
     assert (named.encode() in answer) == (status == 1)
 
 
+def test_two_sides_that_fail_at_once_do_not_wait_for_each_other(bench):
+    server = bench.server(QUICK)
+    with ScriptedPeer.calling(server.port) as peer:
+        peer.connection.sendall(NATIVE_VERSION + frame(3))
+        server.wait_for("unexpected")
+        peer.connection.sendall(frame(FAILURE, bytes(6)))
+        peer.connection.settimeout(0.8)
+        assert b"unexpected" in peer.rest()
+
+
 def test_another_revision_of_the_protocol(bench):
     server = bench.server(QUICK)
     with ScriptedPeer.calling(server.port) as peer:

@@ -30,17 +30,41 @@ int native_send(struct peer *peer, enum frame_type type, void *content)
 	return send_frame(&peer->channel, type, content);
 }
 
+/* Discards the whole frames that have come, up to a failure. */
+static bool peer_has_failed_too(struct bytes *inbox)
+{
+	struct frame frame;
+	int length;
+
+	while ((length = frame_split(&frame, inbox->data, inbox->length)) > 0 &&
+	       frame.type != FRAME_FAILURE)
+		bytes_drop(inbox, (size_t)length);
+	if (length < 0)
+		bytes_drop(inbox, inbox->length);
+	return length > 0;
+}
+
+/*
+ * Closing at once could reset the connection with our reason still unsent, and the peer's requests
+ * would fail on our vanished QPs before it had read why.
+ */
+static void await_hang_up(struct channel *channel)
+{
+	uint64_t deadline_ns = monotonic_ns() + FAREWELL_NS;
+
+	while (channel->state == CHANNEL_OPEN && !peer_has_failed_too(&channel->inbox) &&
+	       monotonic_ns() < deadline_ns)
+		if (channel_wait(channel, deadline_ns))
+			return;
+}
+
 void native_tell_failure(struct peer *peer, bool listening)
 {
 	struct failure_notice failure = { .status = (uint32_t)(failure_status() | failure_mark()) };
 
 	snprintf(failure.reason, sizeof(failure.reason), "%s", failure_reason());
-	/*
-	 * Closing at once could reset the connection with the reason still unsent, and the peer's
-	 * requests would fail on our vanished QPs before it had read why.
-	 */
 	if (!send_frame(&peer->channel, FRAME_FAILURE, &failure) && listening)
-		channel_linger(&peer->channel, monotonic_ns() + FAREWELL_NS);
+		await_hang_up(&peer->channel);
 }
 
 int native_fail_as_garbled(const struct peer *peer)
