@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from harness import wait_until
+from harness.results import valid
 from noise import undisturbed
 
 MPIRUN = "mpirun --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
@@ -35,7 +36,7 @@ NEVER_SLOW = "--slow 1e9"
 PACED = "-s 64 -t 1 -n 5 -e"
 
 
-def start(bench, options, ranks):
+def start(bench, options, ranks, wrap=""):
     """ranks is a number, or each rank's simulator options."""
     argv = shlex.split(MPIRUN)
     for sim in [""] * ranks if isinstance(ranks, int) else ranks:
@@ -43,11 +44,16 @@ def start(bench, options, ranks):
                      *shlex.split(sim)] if bench.name == "sim" else []
         argv += ["-np", "1", *simulator, bench.program("rdmaperf-fabric"), "--out_json",
                  *shlex.split(options), ":"]
-    return bench.start(argv[:-1], sim=None, env=MPI_ENV, timeout=60 if bench.name == "sim" else 240)
+    return bench.start(argv[:-1], sim=None, env=MPI_ENV, wrap=wrap,
+                       timeout=60 if bench.name == "sim" else 240)
 
 
 def run(bench, options, ranks, status=0):
-    return start(bench, options, ranks).wait(status)
+    job = start(bench, options, ranks).wait(status)
+    # The validator takes seconds to load in the VM, and bad usage may leave no JSON.
+    if bench.name == "sim" and status != 2:
+        valid(job.json)
+    return job
 
 
 def suspects(job):
@@ -119,6 +125,40 @@ def test_all_pairs_goes_on_past_a_dead_rank_and_names_it(bench, fault):
     entry = job.json["runs"][0]
     assert suspects(job) == [("rank", 2)] and not job.rows
     assert (entry["flows"], entry["failed_flows"]) == (12, 8)
+
+
+def test_a_port_that_is_down_on_one_rank_is_not_passed_over(bench):
+    job = run(bench, f"-n 5 {NEVER_SLOW}", ["", "", "--device sim0 --port-down all", ""], status=17)
+    assert suspects(job) == [("rank", 2)] and job.json["ranks"][2]["device"] == "sim0"
+
+
+def test_a_cause_common_to_all_ranks_is_no_suspect(bench):
+    job = run(bench, "-d absent", 3, status=1)
+    assert "absent" in job.json["verdict"]["reason"] and not suspects(job)
+
+
+@pytest.mark.parametrize("transport, model", [("XRC", "generic"), ("DC", "connectx"), ("SRD", "efa")])
+def test_other_transports(bench, transport, model):
+    job = run(bench, f"-c {transport} --test send_bw --pattern all-to-all -s 64 -n 20",
+              [f"--model {model}"] * 3)
+    assert job.row.iterations == 6 * 20
+
+
+def test_a_counted_incast_is_no_faster_at_its_target_than_in_total(bench):
+    job = run(bench, f"--pattern incast {PACED}", ["", "", "--latency 20ms"])
+    inbound = job.json["runs"][0]["per_rank"]["inbound_bytes_per_s"][0]
+    assert inbound <= 2 * 64 / 0.02
+
+
+def test_a_shared_link_counts_once_towards_a_limit(bench):
+    job = run(bench, "--pattern ring -n 5 -d sim0", 3)
+    assert job.json["hosts"]["local"]["link_bits_per_s"] == 100e9
+
+
+def test_latency_flows_may_not_share_a_cpu(bench):
+    cpu = min(os.sched_getaffinity(0))
+    job = start(bench, "--test send_lat --pattern ring", 3, wrap=f"taskset -c {cpu}").wait(2)
+    assert "need a CPU each" in job.stderr and not job.rows
 
 
 def test_wrong_data_gives_its_status(bench):

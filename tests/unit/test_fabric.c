@@ -51,6 +51,39 @@ static void test_all_pairs_meet_once_in_disjoint_rounds(void **state)
 	check_all_pairs(RANKS);
 }
 
+static uint32_t count_turns(uint32_t members, uint32_t round, uint32_t ranks_per_device)
+{
+	uint32_t devices[64], turns[64], count = 0;
+
+	for (uint32_t member = 0; member < members; member++)
+		devices[member] = member - member % ranks_per_device;
+	for (uint32_t member = 0; member < members; member++) {
+		struct seat seats[64] = { 0 };
+		uint32_t partner = schedule_partner(members, round, member);
+
+		turns[member] = schedule_turn(members, round, member, devices, seats);
+		count = turns[member] < count ? count : turns[member] + 1;
+		for (uint32_t other = 0; partner != NO_PARTNER && other < member; other++) {
+			if (other == partner)
+				assert_int_equal(turns[other], turns[member]);
+			else if (devices[other] == devices[member] &&
+				 schedule_partner(members, round, other) != NO_PARTNER)
+				assert_int_not_equal(turns[other], turns[member]);
+		}
+	}
+	return count;
+}
+
+static void test_pairs_that_share_a_device_take_turns(void **state)
+{
+	(void)state;
+	for (uint32_t members = 63; members <= 64; members++)
+		for (uint32_t sharing = 1; sharing <= 8; sharing++)
+			for (uint32_t round = 0; round < 63; round++)
+				assert_in_range(count_turns(members, round, sharing), 1,
+						2 * sharing - 1);
+}
+
 static void test_the_busiest_member_is_within_the_bound(void **state)
 {
 	static const uint32_t sizes[] = { 2, 3, 4, 7, RANKS - 1, RANKS };
@@ -79,6 +112,8 @@ static struct matrix made_up(uint32_t ranks, uint32_t ranks_per_host, uint32_t r
 	for (uint32_t from = 0; from < ranks; from++) {
 		sprintf(places[from].host, "node%u", from / ranks_per_host);
 		sprintf(places[from].device, "mlx5_%u", from % ranks_per_host / ranks_per_device);
+		places[from].first_on_host = from - from % ranks_per_host;
+		places[from].first_on_device = from - from % ranks_per_device;
 		for (uint32_t to = 0; to < ranks; to++) {
 			noise = noise * 1664525 + 1013904223;
 			values[from * ranks + to] =
@@ -86,7 +121,7 @@ static struct matrix made_up(uint32_t ranks, uint32_t ranks_per_host, uint32_t r
 					   : SOUND * (0.9F + 0.2F * (float)(noise >> 16) / 65536);
 		}
 	}
-	return (struct matrix){ ranks, places, false, values };
+	return (struct matrix){ ranks, places, false, false, values };
 }
 
 static void spoil(struct matrix *matrix, uint32_t first, uint32_t count, float value, bool inbound)
@@ -155,10 +190,57 @@ static void test_one_slow_device_is_found_among_few(void **state)
 	}
 }
 
+static void slow_between(struct matrix *matrix, uint32_t ranks_each, uint32_t one, uint32_t other)
+{
+	for (uint32_t i = one * ranks_each; i < (one + 1) * ranks_each; i++)
+		for (uint32_t j = other * ranks_each; j < (other + 1) * ranks_each; j++)
+			if (i != j)
+				matrix->values[i * matrix->ranks + j] =
+					matrix->values[j * matrix->ranks + i] = SOUND / 2;
+}
+
+static void test_a_slow_host_is_found_among_three(void **state)
+{
+	struct matrix matrix = made_up(24, 8, 1);
+	struct summary summary;
+
+	(void)state;
+	slow_between(&matrix, 8, 1, 0);
+	slow_between(&matrix, 8, 1, 2);
+	summary = summarised(&matrix);
+	assert_int_equal(summary.suspect_count, 1);
+	expect_suspect(&summary, 0, SUSPECT_HOST, 8);
+}
+
+static void test_a_device_that_talks_to_itself_is_not_slow(void **state)
+{
+	struct matrix matrix = made_up(12, 4, 4);
+
+	(void)state;
+	for (uint32_t device = 0; device < 3; device++)
+		slow_between(&matrix, 4, device, device);
+	assert_int_equal(summarised(&matrix).suspect_count, 0);
+}
+
+static void test_neither_of_two_hosts_is_blamed_for_their_path(void **state)
+{
+	struct matrix matrix = made_up(8, 4, 4);
+	struct summary summary;
+
+	(void)state;
+	for (uint32_t from = 0; from < 4; from++)
+		for (uint32_t to = 4; to < 8; to++)
+			matrix.values[from * 8 + to] = FLOW_FAILED;
+	summary = summarised(&matrix);
+	assert_int_equal(summary.suspect_count, 1);
+	expect_suspect(&summary, 0, SUSPECT_LINK, 0);
+	assert_int_equal(summary.suspects[0].other, 4);
+}
+
 static void test_totals_and_fairness(void **state)
 {
 	float values[] = { NAN, NAN, NAN, 30, NAN, NAN, 10, FLOW_FAILED, NAN };
-	const struct matrix matrix = { 3, NULL, false, values };
+	struct matrix matrix = { 3, NULL, false, false, values };
 	struct summary summary;
 
 	(void)state;
@@ -170,6 +252,8 @@ static void test_totals_and_fairness(void **state)
 	assert_true(summarise_rank(&matrix, 0, false).inbound == 40);
 	assert_true(summarise_rank(&matrix, 0, true).inbound == 20);
 	assert_true(isnan(summarise_rank(&matrix, 0, false).outbound));
+	matrix.counted = true;
+	assert_true(summarise_rank(&matrix, 0, false).inbound == 20);
 }
 
 int main(void)
@@ -179,6 +263,10 @@ int main(void)
 		cmocka_unit_test(test_the_busiest_member_is_within_the_bound),
 		cmocka_unit_test(test_each_kind_of_fault_is_found_among_4096_ranks),
 		cmocka_unit_test(test_one_slow_device_is_found_among_few),
+		cmocka_unit_test(test_pairs_that_share_a_device_take_turns),
+		cmocka_unit_test(test_a_slow_host_is_found_among_three),
+		cmocka_unit_test(test_a_device_that_talks_to_itself_is_not_slow),
+		cmocka_unit_test(test_neither_of_two_hosts_is_blamed_for_their_path),
 		cmocka_unit_test(test_totals_and_fairness),
 	};
 

@@ -14,6 +14,9 @@
 /* A path through more switches may well take twice as long. */
 #define SLOW_LATENCY_FACTOR 3
 
+/* Rank 0 sends no heartbeat while it works through every pair's figure. */
+#define SUMMARY_NS_PER_PAIR 250
+
 #define FIELD(member) OPTION_FIELD(struct fabric_options, member)
 
 static const struct choice patterns[] = {
@@ -118,15 +121,16 @@ static int parse(struct fabric *fabric, int argc, char **argv)
 	if (!(options->slow_factor > 0))
 		options->slow_factor =
 			config->workload.latency ? SLOW_LATENCY_FACTOR : SLOW_BANDWIDTH_FACTOR;
-	/* Here -d lists the devices to choose from, and -b adds flows. Every rank drives its own.
-	 */
+	/* Here -q is of one flow, and -b adds flows. Every rank drives its own. */
 	options->qps_per_flow = config_has(config, "qp") ? config->workload.qps : 1;
 	options->both_ways = config->workload.bidirectional;
 	config->workload.qps = options->qps_per_flow;
 	config->workload.bidirectional = false;
 	config->placement.threads = 1;
 	config->control.host = "fabric";
-	fabric->world.timeout_ns = config->control.timeout_ns;
+	fabric->world.timeout_ns = config->control.timeout_ns + (uint64_t)SUMMARY_NS_PER_PAIR *
+									fabric->world.size *
+									fabric->world.size;
 	return 0;
 }
 
@@ -160,10 +164,20 @@ int fabric_configure(struct fabric *fabric, int argc, char **argv)
 	signals_open();
 	world_open(&fabric->world, &argc, &argv);
 
-	int ends = failure_status() ||
-		   (fabric->world.rank ? parse_quietly : parse)(fabric, argc, argv);
+	enum {
+		GOES_ON,
+		ANOTHER_ENDS,
+		FIRST_ENDS
+	};
+	int ends = GOES_ON;
 
+	if (failure_status() || (fabric->world.rank ? parse_quietly : parse)(fabric, argc, argv))
+		ends = fabric->world.rank ? ANOTHER_ENDS : FIRST_ENDS;
 	snprintf(name, sizeof(name), "rdmaperf-fabric rank %u", fabric->world.rank);
 	log_set_name(name);
-	return world_highest(&fabric->world, &ends) || ends ? -1 : 0;
+	if (world_highest(&fabric->world, &ends))
+		return -1;
+	if (ends == ANOTHER_ENDS && failure_status())
+		log_error("%s", failure_reason());
+	return ends ? -1 : 0;
 }

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int allocate_tables(struct fabric *fabric)
 {
@@ -11,6 +12,8 @@ static int allocate_tables(struct fabric *fabric)
 
 	fabric->ranks = allocate(ranks, sizeof(*fabric->ranks), "the ranks");
 	fabric->members = allocate(ranks, sizeof(*fabric->members), "the ranks");
+	fabric->member_devices = allocate(ranks, sizeof(*fabric->member_devices), "the ranks");
+	fabric->seats = allocate(ranks, sizeof(*fabric->seats), "the ranks");
 	fabric->flows = allocate(2 * ranks, sizeof(*fabric->flows), "the flows");
 	fabric->requests = allocate(4 * ranks, sizeof(MPI_Request), "the flows");
 	fabric->words = allocate(4 * ranks, sizeof(*fabric->words), "the flows");
@@ -85,6 +88,22 @@ static int gather(struct fabric *fabric)
 	return fabric->bench.config.workload.latency ? gather_latencies(fabric) : 0;
 }
 
+static int take_turns(struct fabric *fabric, uint32_t round, uint32_t size_bytes)
+{
+	if (fabric->options.pattern != PATTERN_ALL_PAIRS)
+		return round_run(fabric, size_bytes);
+	memset(fabric->seats, 0, fabric->world.size * sizeof(*fabric->seats));
+
+	int ours = (int)schedule_turn(fabric->schedule.members, round, fabric->member,
+				      fabric->member_devices, fabric->seats);
+	int last = ours, result = world_highest(&fabric->world, &last);
+
+	for (int turn = 0; !result && turn <= last; turn++)
+		result = turn == ours ? round_run(fabric, size_bytes) : world_align(&fabric->world);
+	/* Destroying and creating QPs would disturb the pair that has the device now. */
+	return result || (last && world_align(&fabric->world)) ? -1 : 0;
+}
+
 static int run_rounds(struct fabric *fabric, uint32_t size_bytes)
 {
 	struct bench *bench = &fabric->bench;
@@ -96,7 +115,7 @@ static int run_rounds(struct fabric *fabric, uint32_t size_bytes)
 		fabric->row[rank] = FLOW_UNMEASURED;
 	for (uint32_t round = 0; round < fabric->rounds; round++) {
 		if ((!fabric->round_open && round_open(fabric, round)) ||
-		    round_run(fabric, size_bytes))
+		    take_turns(fabric, round, size_bytes))
 			return -1;
 		if (!fabric->round_failed && fabric->flow_count)
 			endpoint_describe(bench->crew.endpoints, &bench->setting.queues);
@@ -124,13 +143,18 @@ int fabric_close(struct fabric *fabric)
 {
 	if (fabric->round_open)
 		round_close(fabric);
-	results_close(fabric);
+	results_write(fabric);
 	bench_close(&fabric->bench);
 
 	int status = world_close(&fabric->world, failure_status());
 
+	/* Only now, as a broken world leaves requests pending. */
+	results_close(fabric);
 	free(fabric->ranks);
 	free(fabric->members);
+	free(fabric->member_devices);
+	free(fabric->seats);
+	free(fabric->addresses);
 	free(fabric->flows);
 	free(fabric->requests);
 	free(fabric->words);

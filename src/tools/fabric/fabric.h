@@ -22,8 +22,9 @@ struct fabric_options {
 struct rank_facts {
 	struct rank_place place;
 	int32_t numa_node;
-	uint32_t rail;	/* its device's number on its host */
-	int32_t status; /* of opening that device */
+	uint32_t device_count; /* that it could choose from */
+	uint32_t rail;	       /* its device's number on its host */
+	int32_t status;	       /* of opening that device */
 	uint32_t mtu, page_bytes, max_reads;
 	uint64_t link_bits_per_s;
 };
@@ -63,6 +64,8 @@ struct fabric {
 	/* This rank's group: all ranks, or with --rail those on its rail. */
 	struct schedule schedule;
 	uint32_t *members;
+	uint32_t *member_devices; /* each as the lowest rank on it */
+	struct seat *seats;
 	uint32_t member; /* its own place there */
 	uint32_t rounds; /* of the largest group */
 
@@ -70,8 +73,9 @@ struct fabric {
 	bool round_open, round_failed, round_used;
 	struct flow_end *flows;
 	uint32_t flow_count, sending_count;
-	MPI_Request *requests; /* a receive for each flow, then a send */
-	struct word *words;    /* likewise */
+	struct qp_address *addresses; /* the peers', then ours */
+	MPI_Request *requests;	      /* a receive for each flow, then a send */
+	struct word *words;	      /* likewise */
 
 	/* The size in progress. */
 	struct account account;

@@ -1,7 +1,7 @@
 /* Which device each rank takes, and which ranks form its group. */
 #include "tools/fabric/fabric.h"
 
-#include "base/allocate.h"
+#include "base/log.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -13,6 +13,67 @@ static bool shares_host(const struct fabric *fabric, uint32_t rank)
 {
 	return !strcmp(fabric->ranks[rank].place.host,
 		       fabric->ranks[fabric->world.rank].place.host);
+}
+
+static int compare_names(const void *one, const void *other)
+{
+	return strverscmp(one, other);
+}
+
+/* The first of the ranks that have the commonest number of devices; in a tie, the greater. */
+static uint32_t typical_rank(const struct fabric *fabric)
+{
+	uint32_t ranks_with[MAX_DEVICES + 1] = { 0 }, commonest = 0, rank;
+
+	for (rank = 0; rank < fabric->world.size; rank++)
+		ranks_with[fabric->ranks[rank].device_count]++;
+	for (uint32_t count = 1; count <= MAX_DEVICES; count++)
+		if (ranks_with[count] >= ranks_with[commonest])
+			commonest = count;
+	for (rank = 0; fabric->ranks[rank].device_count != commonest;)
+		rank++;
+	return rank;
+}
+
+static bool lacks_some_of(const struct device_list *ours, const struct device_list *typical)
+{
+	for (uint32_t i = 0; i < ours->count; i++)
+		if (!bsearch(ours->names[i], typical->names, typical->count,
+			     sizeof(typical->names[0]), compare_names))
+			return false;
+	return ours->count < typical->count;
+}
+
+/*
+ * Lists those of -d, or else the active ones by name. A device that the typical rank has is listed
+ * even if it is down or gone here: passing it over would hide the fault, and shift the rails.
+ */
+static int list_devices(struct fabric *fabric, struct rank_facts *ours, struct device_list *devices)
+{
+	struct device_config *chosen = &fabric->bench.config.device;
+	struct device_list sorted, typical;
+
+	devices_list(devices, &fabric->bench.config);
+	sorted = *devices;
+	qsort(sorted.names, sorted.count, sizeof(sorted.names[0]), compare_names);
+	typical = sorted;
+	ours->device_count = devices->count;
+	if (world_share(&fabric->world, ours, fabric->ranks, sizeof(*ours)) ||
+	    world_broadcast(&fabric->world, &typical, sizeof(typical), typical_rank(fabric)))
+		return -1;
+	if (chosen->count)
+		return 0;
+
+	const struct device_list *wanted = lacks_some_of(&sorted, &typical) ? &typical : &sorted;
+
+	if (wanted == &typical)
+		log_note("%u devices are active here, and %u on other ranks; -d names those to use",
+			 sorted.count, typical.count);
+	chosen->count = wanted->count;
+	for (uint32_t i = 0; i < wanted->count; i++)
+		memcpy(chosen->names[i], wanted->names[i], sizeof(chosen->names[i]));
+	devices_list(devices, &fabric->bench.config);
+	return 0;
 }
 
 static bool is_near(const struct device_list *devices, uint32_t index, int32_t node)
@@ -45,17 +106,16 @@ static uint32_t choose_device(const struct fabric *fabric, const struct device_l
 	return index;
 }
 
-static int open_device(struct fabric *fabric, struct rank_facts *ours)
+static int open_device(struct fabric *fabric, struct rank_facts *ours,
+		       const struct device_list *devices)
 {
 	struct bench *bench = &fabric->bench;
 	struct device_config *chosen = &bench->config.device;
-	struct device_list devices;
 
-	devices_list(&devices, &bench->config);
-	if (devices.count) {
-		ours->rail = choose_device(fabric, &devices);
+	if (devices->count) {
+		ours->rail = choose_device(fabric, devices);
 		chosen->count = 1;
-		memcpy(chosen->names[0], devices.names[ours->rail], sizeof(chosen->names[0]));
+		memcpy(chosen->names[0], devices->names[ours->rail], sizeof(chosen->names[0]));
 	}
 	snprintf(ours->place.device, sizeof(ours->place.device), "%s", chosen->names[0]);
 	if (bench_open_devices(bench) ||
@@ -109,8 +169,11 @@ static int form_group(struct fabric *fabric)
 
 		if (rank == fabric->world.rank)
 			fabric->member = sizes[rail];
-		if (rail == our_rail)
+		if (rail == our_rail) {
 			fabric->members[sizes[rail]] = rank;
+			fabric->member_devices[sizes[rail]] =
+				fabric->ranks[rank].place.first_on_device;
+		}
 		sizes[rail]++;
 		largest.members = MAX(largest.members, sizes[rail]);
 	}
@@ -143,16 +206,31 @@ static int32_t own_numa_node(void)
 	return (int32_t)node;
 }
 
+static void find_neighbours(const struct fabric *fabric, struct rank_place *ours)
+{
+	for (uint32_t rank = fabric->world.rank + 1; rank--;) {
+		if (!shares_host(fabric, rank))
+			continue;
+		ours->first_on_host = rank;
+		if (!strcmp(fabric->ranks[rank].place.device, ours->device))
+			ours->first_on_device = rank;
+	}
+}
+
 int fabric_place_ranks(struct fabric *fabric)
 {
 	struct rank_facts ours = { .page_bytes = (uint32_t)sysconf(_SC_PAGESIZE),
 				   .numa_node = own_numa_node() };
+	struct device_list devices = { 0 };
 
 	gethostname(ours.place.host, sizeof(ours.place.host) - 1);
+	if (list_devices(fabric, &ours, &devices))
+		return -1;
+	open_device(fabric, &ours, &devices);
+	ours.status = failure_status();
 	if (world_share(&fabric->world, &ours, fabric->ranks, sizeof(ours)))
 		return -1;
-	open_device(fabric, &ours);
-	ours.status = failure_status();
+	find_neighbours(fabric, &ours.place);
 	if (world_share(&fabric->world, &ours, fabric->ranks, sizeof(ours)))
 		return -1;
 	return settle_terms(fabric) || form_group(fabric) ? -1 : 0;

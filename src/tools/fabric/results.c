@@ -23,6 +23,7 @@ int results_open(struct fabric *fabric)
 	results->latencies = allocate(1, sizeof(*results->latencies), "a histogram");
 	results->matrix = (struct matrix){ (uint32_t)ranks, results->places,
 					   fabric->bench.config.workload.latency,
+					   fabric->bench.config.workload.end == END_BY_COUNT,
 					   allocate(ranks * ranks, sizeof(float), "the results") };
 	if (!results->places || !results->accounts || !results->latencies ||
 	    !results->matrix.values)
@@ -31,19 +32,32 @@ int results_open(struct fabric *fabric)
 }
 
 /* The most that the links could carry: the senders' rates, or the targets' if that is less. */
-static uint64_t capacity_bits_per_s(const struct fabric *fabric)
+static int find_capacity(const struct fabric *fabric, uint64_t *bits_per_s)
 {
 	uint64_t out = 0, in = 0, slowest = UINT64_MAX;
+	struct link_use {
+		bool out, in;
+	} *uses = allocate(fabric->world.size, sizeof(*uses), "the results");
 
+	if (!uses)
+		return -1;
 	for (uint32_t rank = 0; rank < fabric->world.size; rank++) {
 		struct rank_figures figures = summarise_rank(&fabric->results->matrix, rank, false);
+		struct link_use *use = &uses[fabric->ranks[rank].place.first_on_device];
+
+		use->out |= !isnan(figures.outbound);
+		use->in |= !isnan(figures.inbound);
+	}
+	for (uint32_t rank = 0; rank < fabric->world.size; rank++) {
 		uint64_t link = fabric->ranks[rank].link_bits_per_s;
 
-		out += isnan(figures.outbound) ? 0 : link;
-		in += isnan(figures.inbound) ? 0 : link;
+		out += uses[rank].out ? link : 0;
+		in += uses[rank].in ? link : 0;
 		slowest = MIN(slowest, link);
 	}
-	return measures_apart(fabric) ? slowest : MIN(out, in);
+	free(uses);
+	*bits_per_s = measures_apart(fabric) ? slowest : MIN(out, in);
+	return 0;
 }
 
 static int begin(struct fabric *fabric)
@@ -53,7 +67,8 @@ static int begin(struct fabric *fabric)
 
 	for (uint32_t rank = 0; rank < fabric->world.size; rank++)
 		fabric->results->places[rank] = fabric->ranks[rank].place;
-	bench->setting.local.link_bits_per_s = capacity_bits_per_s(fabric);
+	if (find_capacity(fabric, &bench->setting.local.link_bits_per_s))
+		return -1;
 	print_heading(report_frame_sink(report), fabric);
 	return report_take_setting(report, &bench->setting) || report_begin(report, true) ? -1 : 0;
 }
@@ -101,15 +116,28 @@ static int fail_as_ranks_did(const struct fabric *fabric)
 		return 0;
 
 	ptrdiff_t rank = first - results->accounts;
+	const struct suspect *suspect = results->summary.suspects;
+	const struct suspect *end = suspect + results->summary.suspect_count;
 
-	if (!results->summary.suspect_count)
+	while (suspect < end && !suspect->failed_pairs)
+		suspect++;
+	if (suspect == end)
 		return fail(first->status, "rank %td on %s: %s", rank, results->places[rank].host,
 			    first->reason);
 	return fail(first->status == STATUS_DATA ? STATUS_DATA : STATUS_TRAFFIC,
 		    "%" PRIu64 " flows failed; suspect %s; rank %td says: %s",
-		    results->summary.failed_flows,
-		    describe_suspect(results, &results->summary.suspects[0]).text, rank,
+		    results->summary.failed_flows, describe_suspect(results, suspect).text, rank,
 		    first->reason);
+}
+
+/* If every rank failed before its first message, the cause is common to all, and is no link. */
+static bool reached_the_fabric(const struct fabric *fabric)
+{
+	for (uint32_t rank = 0; rank < fabric->world.size; rank++)
+		if (fabric->results->accounts[rank].status != STATUS_SETUP &&
+		    fabric->results->accounts[rank].status != STATUS_USAGE)
+			return true;
+	return false;
 }
 
 static void add_flows_to_entry(void *context, struct node entry)
@@ -128,7 +156,7 @@ int results_add(struct fabric *fabric, uint32_t index)
 	if (!index && begin(fabric))
 		return -1;
 	summarise_flows(&results->summary, &results->matrix);
-	if (measures_apart(fabric) &&
+	if (measures_apart(fabric) && reached_the_fabric(fabric) &&
 	    find_suspects(&results->summary, &results->matrix, fabric->options.slow_factor))
 		return -1;
 	figure_run(&run, fabric);
@@ -163,16 +191,23 @@ static void add_ranks_to_document(void *context, struct node document)
 	json_put_ranks(document, context);
 }
 
-void results_close(struct fabric *fabric)
+void results_write(struct fabric *fabric)
 {
-	struct results *results = fabric->results;
 	struct report *report = &fabric->bench.report;
 
-	if (!results)
+	if (!fabric->results)
 		return;
 	report->extend_document = add_ranks_to_document;
 	report->context = fabric;
 	report_close(report);
+}
+
+void results_close(struct fabric *fabric)
+{
+	struct results *results = fabric->results;
+
+	if (!results)
+		return;
 	free(results->matrix.values);
 	free(results->places);
 	free(results->accounts);

@@ -21,7 +21,8 @@ int results_add(struct fabric *fabric, uint32_t index);
 /* Fails for slow pairs and missed limits. */
 int results_conclude(struct fabric *fabric);
 
-/* Writes the JSON too. */
+/* Ends the report, and writes the JSON. */
+void results_write(struct fabric *fabric);
 void results_close(struct fabric *fabric);
 
 /* For results.c. */

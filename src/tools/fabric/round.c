@@ -4,6 +4,7 @@
 #include "base/allocate.h"
 #include "bench/diagnosis.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
@@ -16,6 +17,24 @@ static void list_flows(struct fabric *fabric, uint32_t round, bool sends)
 				(struct flow_end){ .peer = fabric->members[other], .sends = sends };
 }
 
+/* Polling threads that share a CPU would measure the scheduler's time slice. */
+static int check_cpus(const struct fabric *fabric)
+{
+	const struct config *config = &fabric->bench.config;
+	uint32_t threads = workload_is_ping_pong(&config->workload) ? fabric->flow_count
+								    : fabric->sending_count;
+	cpu_set_t allowed;
+
+	if (!config->workload.latency || config->queue.events ||
+	    sched_getaffinity(0, sizeof(allowed), &allowed) ||
+	    threads <= (uint32_t)CPU_COUNT(&allowed))
+		return 0;
+	return fail(
+		STATUS_USAGE,
+		"%u latency flows need a CPU each, and this rank has %d: give it more, or try all-pairs",
+		threads, CPU_COUNT(&allowed));
+}
+
 /* One thread drives all of a rank's streams. A ping-pong needs a thread to itself. */
 static int plan_crew(struct fabric *fabric)
 {
@@ -24,7 +43,8 @@ static int plan_crew(struct fabric *fabric)
 	const struct workload *workload = &bench->config.workload;
 	uint32_t qps = fabric->options.qps_per_flow;
 
-	if (crew_open(crew, workload, workload->latency ? fabric->flow_count : 1))
+	if (check_cpus(fabric) ||
+	    crew_open(crew, workload, workload->latency ? fabric->flow_count : 1))
 		return -1;
 	/* Both ends size their slots for validation by this. */
 	crew->workload.qps = qps * schedule_most_flows(&fabric->schedule);
@@ -75,10 +95,10 @@ static struct connection *connection_of(const struct flow_end *flow, uint32_t in
 }
 
 /* An end that has failed sends addresses of zeros, and QP 0 is never a test's. */
-static int exchange_addresses(struct fabric *fabric, struct qp_address *theirs)
+static int exchange_addresses(struct fabric *fabric)
 {
 	uint32_t qps = fabric->options.qps_per_flow, count = fabric->flow_count;
-	struct qp_address *ours = theirs + (size_t)count * qps;
+	struct qp_address *theirs = fabric->addresses, *ours = theirs + (size_t)count * qps;
 	int bytes = (int)(qps * sizeof(*ours));
 
 	for (size_t i = 0; i < count; i++) {
@@ -118,13 +138,11 @@ int round_open(struct fabric *fabric, uint32_t round)
 	if (!fabric->round_failed && run_task(fabric, worker_open_queues))
 		return -1;
 
-	struct qp_address *addresses =
-		allocate((size_t)2 * fabric->flow_count * fabric->options.qps_per_flow,
-			 sizeof(*addresses), "the addresses");
-
+	free(fabric->addresses);
+	fabric->addresses = allocate((size_t)2 * fabric->flow_count * fabric->options.qps_per_flow,
+				     sizeof(*fabric->addresses), "the addresses");
 	/* Without them, the peers would wait for ever. */
-	fabric->world.broken = !addresses || exchange_addresses(fabric, addresses);
-	free(addresses);
+	fabric->world.broken = !fabric->addresses || exchange_addresses(fabric);
 	if (fabric->world.broken)
 		return -1;
 	return fabric->round_failed ? 0 : run_task(fabric, worker_connect_queues);

@@ -27,6 +27,28 @@ uint32_t schedule_partner(uint32_t members, uint32_t round, uint32_t member)
 	return members > seats ? seats : NO_PARTNER;
 }
 
+uint32_t schedule_turn(uint32_t members, uint32_t round, uint32_t member, const uint32_t *devices,
+		       struct seat *seats)
+{
+	if (schedule_partner(members, round, member) == NO_PARTNER)
+		return 0;
+	for (uint32_t turn = 0;; turn++) {
+		for (uint32_t one = 0; one < members; one++) {
+			uint32_t other = schedule_partner(members, round, one);
+
+			if (other == NO_PARTNER || other < one || seats[one].has_turn ||
+			    seats[devices[one]].device_busy_until > turn ||
+			    seats[devices[other]].device_busy_until > turn)
+				continue;
+			if (one == member || other == member)
+				return turn;
+			seats[one].has_turn = true;
+			seats[devices[one]].device_busy_until = turn + 1;
+			seats[devices[other]].device_busy_until = turn + 1;
+		}
+	}
+}
+
 static bool pattern_sends(const struct schedule *schedule, uint32_t round, uint32_t from,
 			  uint32_t to)
 {

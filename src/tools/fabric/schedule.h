@@ -29,6 +29,19 @@ uint32_t schedule_rounds(const struct schedule *schedule);
 /* In a round of all-pairs. */
 uint32_t schedule_partner(uint32_t members, uint32_t round, uint32_t member);
 
+/*
+ * Pairs of one round that share a device would share its link, so they take turns. Returns the
+ * member's, from 0. `devices` has a number for each member, and `seats` an entry for each number
+ * and each member, zeroed.
+ */
+struct seat {
+	uint32_t device_busy_until;
+	bool has_turn;
+};
+
+uint32_t schedule_turn(uint32_t members, uint32_t round, uint32_t member, const uint32_t *devices,
+		       struct seat *seats);
+
 bool schedule_sends(const struct schedule *schedule, uint32_t round, uint32_t from, uint32_t to);
 
 /* How many flows, in and out, one member can have at once. */

@@ -38,28 +38,32 @@ void summarise_flows(struct summary *summary, const struct matrix *matrix)
 	summary->fairness = summary->sum * summary->sum / ((double)summary->flows * squares);
 }
 
-static double combine(const float *values, size_t count, size_t stride, bool averaged)
+static double combine(const struct matrix *matrix, const float *values, size_t stride, bool apart)
 {
-	double sum = 0;
+	double sum = 0, least = INFINITY;
 	uint32_t flows = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < matrix->ranks; i++) {
 		if (values[i * stride] >= 0) {
 			sum += values[i * stride];
+			least = MIN(least, values[i * stride]);
 			flows++;
 		}
 	}
-	return !flows ? NAN : averaged ? sum / flows : sum;
+	if (!flows)
+		return NAN;
+	if (apart || matrix->latency)
+		return sum / flows;
+	/* Rates that held for different times add up to more than the link carried. */
+	return matrix->counted ? least * flows : sum;
 }
 
 struct rank_figures summarise_rank(const struct matrix *matrix, uint32_t rank, bool apart)
 {
 	size_t ranks = matrix->ranks;
 
-	return (struct rank_figures){
-		combine(matrix->values + rank * ranks, ranks, 1, apart || matrix->latency),
-		combine(matrix->values + rank, ranks, ranks, apart || matrix->latency),
-	};
+	return (struct rank_figures){ combine(matrix, matrix->values + rank * ranks, 1, apart),
+				      combine(matrix, matrix->values + rank, ranks, apart) };
 }
 
 float summarise_cell(const struct matrix *matrix, uint32_t from, uint32_t to,

@@ -17,12 +17,14 @@
 struct rank_place {
 	char host[FACT_BYTES];
 	char device[FACT_BYTES];
+	uint32_t first_on_host, first_on_device; /* the lowest rank that shares it */
 };
 
 struct matrix {
 	uint32_t ranks;
 	const struct rank_place *places;
 	bool latency;  /* the figures are median nanoseconds; else bytes a second */
+	bool counted;  /* every flow carried as much, each in its own time */
 	float *values; /* a row for each sender */
 };
 
@@ -72,7 +74,10 @@ static inline bool matrix_is_worse(const struct matrix *matrix, double one, doub
 
 void summarise_flows(struct summary *summary, const struct matrix *matrix);
 
-/* A rank's bandwidth is the sum of its flows, or with `apart` their mean; latency is the mean. */
+/*
+ * A rank's bandwidth is that of its flows together, until the last ends, or with `apart` their
+ * mean. Its latency is the mean.
+ */
 struct rank_figures summarise_rank(const struct matrix *matrix, uint32_t rank, bool apart);
 
 /* The worst flow between two blocks of ranks: a figure, FLOW_FAILED or FLOW_UNMEASURED. */

@@ -4,7 +4,6 @@
 #include "stats/histogram.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 enum verdict {
@@ -15,7 +14,7 @@ enum verdict {
 };
 
 struct tally {
-	uint32_t host, device;	      /* the lowest rank that shares it */
+	uint32_t on_host, on_device;  /* how many ranks, if this is the first */
 	uint32_t pairs, slow, failed; /* with ranks that are not yet blamed */
 	bool blamed, named;
 };
@@ -24,48 +23,50 @@ struct inquiry {
 	const struct matrix *matrix;
 	struct summary *summary;
 	struct tally *tallies;
+	uint32_t hosts, devices;
 	double worst_sound;
 };
 
-/* Returns the most ranks that share one device. */
+static bool share_host(const struct matrix *matrix, uint32_t one, uint32_t other)
+{
+	return matrix->places[one].first_on_host == matrix->places[other].first_on_host;
+}
+
+static bool share_device(const struct matrix *matrix, uint32_t one, uint32_t other)
+{
+	return matrix->places[one].first_on_device == matrix->places[other].first_on_device;
+}
+
+/* Returns the most ranks that one fault could spoil: a host's, if others are left to tell by. */
 static uint32_t group_ranks(struct inquiry *inquiry)
 {
 	const struct rank_place *places = inquiry->matrix->places;
-	uint32_t most = 0;
+	uint32_t most_on_host = 0, most_on_device = 0;
 
 	for (uint32_t rank = 0; rank < inquiry->matrix->ranks; rank++) {
-		struct tally *tally = &inquiry->tallies[rank];
-		uint32_t sharing = 0;
+		uint32_t on_host = ++inquiry->tallies[places[rank].first_on_host].on_host;
+		uint32_t on_device = ++inquiry->tallies[places[rank].first_on_device].on_device;
 
-		for (uint32_t other = rank + 1; other--;) {
-			if (strcmp(places[other].host, places[rank].host) != 0)
-				continue;
-			tally->host = other;
-			if (!strcmp(places[other].device, places[rank].device)) {
-				tally->device = other;
-				sharing++;
-			}
-		}
-		most = MAX(most, sharing);
+		inquiry->hosts += on_host == 1;
+		inquiry->devices += on_device == 1;
+		most_on_host = MAX(most_on_host, on_host);
+		most_on_device = MAX(most_on_device, on_device);
 	}
-	return most;
+	return inquiry->hosts > 2 ? most_on_host : most_on_device;
 }
 
-static void record_flows(struct histogram *histogram, const struct inquiry *inquiry,
+static void record_flows(struct histogram *histogram, const struct matrix *matrix,
 			 bool between_hosts)
 {
-	const struct matrix *matrix = inquiry->matrix;
-
 	for (uint32_t from = 0; from < matrix->ranks; from++)
 		for (uint32_t to = 0; to < matrix->ranks; to++)
 			if (matrix_at(matrix, from, to) >= 0 &&
-			    (!between_hosts ||
-			     inquiry->tallies[from].host != inquiry->tallies[to].host))
+			    (!between_hosts || !share_host(matrix, from, to)))
 				histogram_record(histogram, (uint64_t)matrix_at(matrix, from, to));
 }
 
 /*
- * The median of the flows that would be sound if one device were bad, which among few ranks is far
+ * The median of the flows that would be sound if one host were bad, which among few ranks is far
  * from the median of all. Flows within a host take another path, and count only if there is no
  * other.
  */
@@ -77,9 +78,9 @@ static int find_typical(struct inquiry *inquiry)
 	if (!histogram)
 		return -1;
 	histogram_reset(histogram);
-	record_flows(histogram, inquiry, true);
+	record_flows(histogram, inquiry->matrix, true);
 	if (!histogram->count)
-		record_flows(histogram, inquiry, false);
+		record_flows(histogram, inquiry->matrix, false);
 	inquiry->summary->typical =
 		histogram_percentile(histogram, inquiry->matrix->latency ? 100 - percent : percent);
 	free(histogram);
@@ -94,6 +95,9 @@ static enum verdict judge_flow(const struct inquiry *inquiry, uint32_t from, uin
 		return UNMEASURED;
 	if (value < 0)
 		return FAILED;
+	/* A device that talks to itself uses no link, and has half its bus for each way. */
+	if (inquiry->hosts > 1 && share_device(inquiry->matrix, from, to))
+		return SOUND;
 	return matrix_is_worse(inquiry->matrix, value, inquiry->worst_sound) ? SLOW : SOUND;
 }
 
@@ -164,12 +168,9 @@ static void add_suspect(struct summary *summary, struct suspect suspect)
 
 static bool is_within(const struct inquiry *inquiry, const struct suspect *suspect, uint32_t rank)
 {
-	const struct tally *named = &inquiry->tallies[suspect->rank],
-			   *tally = &inquiry->tallies[rank];
-
 	if (suspect->kind == SUSPECT_HOST)
-		return tally->host == named->host;
-	return suspect->kind == SUSPECT_DEVICE ? tally->device == named->device
+		return share_host(inquiry->matrix, rank, suspect->rank);
+	return suspect->kind == SUSPECT_DEVICE ? share_device(inquiry->matrix, rank, suspect->rank)
 					       : rank == suspect->rank;
 }
 
@@ -177,17 +178,20 @@ static bool is_within(const struct inquiry *inquiry, const struct suspect *suspe
 static void name_culprit(struct inquiry *inquiry, uint32_t rank)
 {
 	struct suspect suspect = { .kind = SUSPECT_DEVICE, .rank = rank };
-	const struct tally *culprit = &inquiry->tallies[rank];
+	const struct matrix *matrix = inquiry->matrix;
 	bool whole_host = true, other_devices = false;
+	uint32_t elsewhere = UINT32_MAX;
 
 	for (uint32_t other = 0; other < inquiry->matrix->ranks; other++) {
 		const struct tally *tally = &inquiry->tallies[other];
 
-		if (tally->host != culprit->host)
+		if (!share_host(matrix, other, rank)) {
+			elsewhere = MIN(elsewhere, other);
 			continue;
+		}
 		whole_host &= tally->blamed;
-		other_devices |= tally->device != culprit->device;
-		if (tally->device == culprit->device && !tally->blamed)
+		other_devices |= !share_device(matrix, other, rank);
+		if (share_device(matrix, other, rank) && !tally->blamed)
 			suspect.kind = SUSPECT_RANK;
 	}
 	if (whole_host && other_devices)
@@ -201,6 +205,11 @@ static void name_culprit(struct inquiry *inquiry, uint32_t rank)
 		suspect.pairs += tally->pairs;
 		suspect.slow_pairs += tally->slow;
 		suspect.failed_pairs += tally->failed;
+	}
+	/* With no third device, nothing says which of the two it is. */
+	if (suspect.kind == SUSPECT_DEVICE && inquiry->hosts == 2 && inquiry->devices == 2) {
+		suspect.kind = SUSPECT_LINK;
+		suspect.other = elsewhere;
 	}
 	add_suspect(inquiry->summary, suspect);
 }
@@ -220,7 +229,8 @@ static void name_links(const struct inquiry *inquiry, uint32_t rank)
 int find_suspects(struct summary *summary, const struct matrix *matrix, double slow_factor)
 {
 	struct inquiry inquiry = { matrix, summary,
-				   allocate(matrix->ranks, sizeof(struct tally), "the ranks"), 0 };
+				   .tallies = allocate(matrix->ranks, sizeof(struct tally),
+						       "the ranks") };
 
 	if (!inquiry.tallies || find_typical(&inquiry)) {
 		free(inquiry.tallies);

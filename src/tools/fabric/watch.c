@@ -75,12 +75,17 @@ static bool has_sent_all(const struct crew *crew)
 	return true;
 }
 
+static bool has_heard_all(const struct watch *watch)
+{
+	return watch->senders_heard == watch->fabric->flow_count - watch->fabric->sending_count;
+}
+
 /* Returns whether this rank's part is over. */
 static bool follow(struct watch *watch, uint64_t *wake_ns)
 {
 	struct fabric *fabric = watch->fabric;
 	const struct workload *workload = &watch->crew->workload;
-	bool heard_all = watch->senders_heard == fabric->flow_count - fabric->sending_count;
+	bool heard_all = has_heard_all(watch);
 	uint64_t end_ns = watch->started_ns + workload->duration_ns, now_ns = monotonic_ns();
 
 	if (workload->end == END_BY_TIME && now_ns >= end_ns)
@@ -134,10 +139,7 @@ static void watch_lanes(struct watch *watch)
 		if (fabric->round_failed || crew_failed_worker(watch->crew) ||
 		    follow(watch, &wake_ns))
 			break;
-		stall = deadlines_check(bench,
-					watch->senders_heard == fabric->flow_count -
-									fabric->sending_count &&
-						has_sent_all(watch->crew),
+		stall = deadlines_check(bench, has_heard_all(watch) && has_sent_all(watch->crew),
 					watch->started_ns, &wake_ns);
 		if (stall.worker || device_take_events(&bench->adapters.devices[0]) ||
 		    world_pause(&fabric->world, watch->crew->notice_fd, wake_ns))
@@ -162,7 +164,8 @@ static float measure_flow(struct fabric *fabric, const struct flow_end *flow, ui
 			  double ticks_per_ns)
 {
 	const struct lane *lane = &flow->worker->lane;
-	double per_s = 0;
+	uint32_t qps = fabric->options.qps_per_flow;
+	double per_s = 0, least_per_s = INFINITY;
 
 	if (lane->latency.in_window) {
 		struct distribution samples =
@@ -172,10 +175,18 @@ static float measure_flow(struct fabric *fabric, const struct flow_end *flow, ui
 			      samples.ns_per_unit / LATENCY_UNIT_NS);
 		return (float)latency_summarise(&samples).median_ns;
 	}
-	for (uint32_t i = 0; i < fabric->options.qps_per_flow; i++)
-		per_s += queue_rate(lane, &lane->sender.queues[flow->first_connection + i],
-				    ticks_per_ns)
-				 .per_s;
+	for (uint32_t i = 0; i < qps; i++) {
+		double queue_per_s =
+			queue_rate(lane, &lane->sender.queues[flow->first_connection + i],
+				   ticks_per_ns)
+				.per_s;
+
+		per_s += queue_per_s;
+		least_per_s = fmin(least_per_s, queue_per_s);
+	}
+	/* A counted flow lasts until its slowest QP ends. */
+	if (lane->job.count != ENDLESS)
+		per_s = least_per_s * qps;
 	return (float)(per_s * size_bytes);
 }
 

@@ -133,6 +133,14 @@ int world_share(struct world *world, const void *ours, void *all, size_t bytes_e
 	return world_wait(world, &request, 1);
 }
 
+int world_broadcast(struct world *world, void *data, size_t bytes, uint32_t from)
+{
+	MPI_Request request;
+
+	MPI_Ibcast(data, (int)bytes, MPI_BYTE, (int)from, MPI_COMM_WORLD, &request);
+	return world_wait(world, &request, 1);
+}
+
 int world_gather(struct world *world, const void *ours, void *all, size_t bytes_each)
 {
 	MPI_Request request;

@@ -37,6 +37,7 @@ int world_align(struct world *world);
 
 int world_highest(struct world *world, int *value);
 int world_share(struct world *world, const void *ours, void *all, size_t bytes_each);
+int world_broadcast(struct world *world, void *data, size_t bytes, uint32_t from);
 
 /* `all` matters only on rank 0. */
 int world_gather(struct world *world, const void *ours, void *all, size_t bytes_each);
