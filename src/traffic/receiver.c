@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-ALWAYS_INLINE int post_receives(struct receiver *receiver, const struct receive_queue *queue)
+ALWAYS_INLINE int post_receives(struct receiver *receiver, const struct receive_queue *queue,
+				struct ibv_recv_wr *first)
 {
 	struct ibv_recv_wr *refused;
-	int error = receiver->srq ? ibv_post_srq_recv(receiver->srq, receiver->requests, &refused)
-				  : ibv_post_recv(queue->qp, receiver->requests, &refused);
+	int error = receiver->srq ? ibv_post_srq_recv(receiver->srq, first, &refused)
+				  : ibv_post_recv(queue->qp, first, &refused);
 
 	return LIKELY(!error) ? 0 : fault_in_call(receiver->fault, "posting a receive", error);
 }
@@ -28,7 +29,7 @@ static int repost_lists(struct receiver *receiver, struct receive_queue *queue, 
 		offset = cycle_next(receiver->cycle, offset);
 	}
 	for (; queue->owed >= receiver->list_length; queue->owed -= receiver->list_length)
-		if (post_receives(receiver, queue))
+		if (post_receives(receiver, queue, receiver->requests))
 			return -1;
 	return 0;
 }
@@ -49,7 +50,7 @@ int receiver_repost(struct receiver *receiver, uint64_t id, uint32_t count)
 	for (; count; count--) {
 		sge->addr = address + offset;
 		offset = cycle_next(receiver->cycle, offset);
-		if (post_receives(receiver, queue))
+		if (post_receives(receiver, queue, receiver->requests))
 			return -1;
 	}
 	queue->offset = (uint32_t)offset;
@@ -155,6 +156,22 @@ static int open_lists(struct receiver *receiver)
 	return 0;
 }
 
+/* A list that does not divide the depth must not leave the queue short: UC and UD would lose. */
+static int fill_alike(struct receiver *receiver, uint32_t index)
+{
+	struct receive_queue *queue = &receiver->queues[index];
+
+	if (receiver_repost(receiver, request_id(index, 0), receiver->receives_each))
+		return -1;
+
+	uint32_t rest = queue->owed;
+
+	queue->owed = 0;
+	return rest ? post_receives(receiver, queue,
+				    receiver->requests + receiver->list_length - rest)
+		    : 0;
+}
+
 static int fill_queue(struct receiver *receiver, uint32_t index)
 {
 	const struct connection *connection = &receiver->endpoint->connections[index];
@@ -166,7 +183,7 @@ static int fill_queue(struct receiver *receiver, uint32_t index)
 		.lkey = connection->sink.lkey,
 	};
 	if (!layout->receive_slots)
-		return receiver_repost(receiver, request_id(index, 0), receiver->receives_each);
+		return fill_alike(receiver, index);
 	for (uint32_t slot = 0; slot < receiver->receives_each; slot++)
 		if (receiver_repost(receiver, request_id(index, slot), 1))
 			return -1;

@@ -60,6 +60,11 @@ def test_the_wait_for_stragglers_is_no_interval(bench):
     undisturbed(check)
 
 
+def test_a_receive_list_that_does_not_divide_the_depth_loses_nothing(bench):
+    server, _ = bench.pair("ib_send_bw -c UD -s 64 -n 100 -l 100 --recv_post_list 60 -e --out_json")
+    assert delivery(server)["lost"] == 0
+
+
 def test_plain_writes_that_arrive_pass_at_every_size(bench):
     _, client = bench.pair("ib_write_bw -c UC -s 1:64k -n 20 --out_json")
     assert [run["delivery"]["any_arrived"] for run in client.json["runs"]] == [True] * 17
