@@ -94,6 +94,15 @@ enum memory_kind {
 	MEMORY_ADAPTER,
 };
 
+/* The values of --cuda_mem_type. */
+enum cuda_memory_type {
+	CUDA_DEVICE,
+	CUDA_MANAGED,
+	CUDA_HOST_ALLOCATED,
+	CUDA_HOST_REGISTERED,
+	CUDA_PAGEABLE,
+};
+
 struct memory_config {
 	enum memory_kind kind;
 	bool mr_per_qp;
@@ -103,10 +112,10 @@ struct memory_config {
 	const char *file_path;
 	uint64_t file_offset;
 	const char *payload_path;
-	int gpu_index;
+	int gpu_index; /* UNSET with a bus id */
 	const char *gpu_bus_id;
 	uint32_t opencl_platform;
-	uint32_t cuda_memory_type;
+	enum cuda_memory_type cuda_memory_type;
 	bool dmabuf; /* asked for; otherwise it is tried when peer memory fails */
 	bool pcie_mapping;
 	bool data_direct;
@@ -271,10 +280,15 @@ struct config {
 	struct given_options given;
 };
 
+static inline bool config_is_client(const struct config *config)
+{
+	return config->control.host || config->raw.client;
+}
+
 /* Whether this side drives the test: stock's "client", which --reversed makes the listener. */
 static inline bool config_is_active(const struct config *config)
 {
-	return (config->control.host || config->raw.client) != config->workload.reversed;
+	return config_is_client(config) != config->workload.reversed;
 }
 
 /* Whether this side posts the test's messages, and whether its peer does. */

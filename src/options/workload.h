@@ -51,6 +51,9 @@ enum run_end {
 
 #define MAX_SIZES 64
 
+/* The destination QP number of every multicast packet. */
+#define GROUP_QPN 0xffffff
+
 struct workload {
 	enum test test;
 	enum verb verb;
@@ -104,6 +107,12 @@ static inline bool workload_is_two_sided(const struct workload *workload)
 static inline bool workload_is_ping_pong(const struct workload *workload)
 {
 	return workload->latency && (workload->verb == VERB_SEND || workload->verb == VERB_WRITE);
+}
+
+/* Whether the CPU learns of a message by watching its last byte. */
+static inline bool workload_polls_memory(const struct workload *workload)
+{
+	return workload_is_ping_pong(workload) && !workload_is_two_sided(workload);
 }
 
 static inline bool transport_is_lossy(enum transport transport)

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define TITLE_BYTES 96
-#define MULTICAST_QPN 0xffffff
 
 /* The fields are listed once, for the terminal and the JSON; one of the two is written. */
 struct banner {
@@ -239,7 +238,7 @@ static void print_gid(struct sink *sink, const struct qp_address *address)
 {
 	const uint8_t *gid = address->gid;
 
-	sink_print(sink, " %s: %02d", address->qpn == MULTICAST_QPN ? "MGID" : "GID", gid[0]);
+	sink_print(sink, " %s: %02d", address->qpn == GROUP_QPN ? "MGID" : "GID", gid[0]);
 	for (int i = 1; i < 16; i++)
 		sink_print(sink, ":%02d", gid[i]);
 	sink_print(sink, "\n");

@@ -14,11 +14,6 @@ struct bandwidth_unit bandwidth_unit(const struct output_config *output)
 	return (struct bandwidth_unit){ "MiB/sec", (double)MIB };
 }
 
-bool side_is_client(const struct config *config)
-{
-	return config->control.host || config->raw.client;
-}
-
 double link_bytes_per_s(const struct workload *workload, const struct setting *setting)
 {
 	uint64_t ours = setting->local.link_bits_per_s, theirs = setting->remote.link_bits_per_s;

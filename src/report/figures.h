@@ -22,8 +22,6 @@ struct bandwidth_unit {
 
 struct bandwidth_unit bandwidth_unit(const struct output_config *output);
 
-bool side_is_client(const struct config *config);
-
 /* The slower side's rate, doubled for a two-way test; 0 when neither is known. */
 double link_bytes_per_s(const struct workload *workload, const struct setting *setting);
 

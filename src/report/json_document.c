@@ -17,7 +17,7 @@ void json_put_preamble(struct node document, const struct config *config, time_t
 	node_text(versions, "perftest", STOCK_LEVEL);
 	strftime(time_text, sizeof(time_text), "%FT%TZ", gmtime_r(&started, &utc));
 	node_text(document, "started", time_text);
-	node_text(document, "role", side_is_client(config) ? "client" : "server");
+	node_text(document, "role", config_is_client(config) ? "client" : "server");
 }
 
 static void put_known_text(struct node entry, const char *key, const char *text)

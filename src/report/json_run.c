@@ -325,7 +325,7 @@ void json_put_direction(struct node entry, const struct run_record *record, cons
 {
 	bool we_post = flow == &record->run->outbound;
 
-	put_identity(entry, record, direction_name(we_post == side_is_client(record->config)),
+	put_identity(entry, record, direction_name(we_post == config_is_client(record->config)),
 		     false);
 	put_bandwidth(entry, record, &flow->rate);
 	if (flow->delivery_known)

@@ -110,9 +110,3 @@ void endpoint_describe(const struct endpoint *endpoint, struct queue_facts *fact
 
 /* QPs go first, so that requests still in flight touch no freed memory. */
 void endpoint_close(struct endpoint *endpoint);
-
-/* Whether the CPU learns of a message by watching its last byte. */
-static inline bool workload_polls_memory(const struct workload *workload)
-{
-	return workload_is_ping_pong(workload) && !workload_is_two_sided(workload);
-}

@@ -51,7 +51,7 @@ static void address_to_gid(uint8_t gid[16], const struct sockaddr *address)
 		memcpy(gid, &((const struct sockaddr_in6 *)address)->sin6_addr, 16);
 	} else if (address->sa_family == AF_INET) {
 		gid[10] = gid[11] = 0xff;
-		memcpy(gid + 12, &((const struct sockaddr_in *)address)->sin_addr, 4);
+		memcpy(gid + GID_IPV4_OFFSET, &((const struct sockaddr_in *)address)->sin_addr, 4);
 	}
 }
 

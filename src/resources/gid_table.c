@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define IPV4_OFFSET 12
-
 /* InfiniBand fills unused entries with the subnet's prefix alone. */
 static bool is_in_use(const struct ibv_gid_entry *entry)
 {
@@ -85,7 +83,7 @@ void gid_table_hint(const struct gid_table *table, int except_index)
 
 bool gid_is_ipv4(const uint8_t gid[16])
 {
-	static const uint8_t mapped[IPV4_OFFSET] = { [10] = 0xff, [11] = 0xff };
+	static const uint8_t mapped[GID_IPV4_OFFSET] = { [10] = 0xff, [11] = 0xff };
 
 	return !memcmp(gid, mapped, sizeof(mapped));
 }
@@ -93,7 +91,7 @@ bool gid_is_ipv4(const uint8_t gid[16])
 bool gid_is_link_local(const uint8_t gid[16])
 {
 	if (gid_is_ipv4(gid))
-		return gid[IPV4_OFFSET] == 169 && gid[IPV4_OFFSET + 1] == 254;
+		return gid[GID_IPV4_OFFSET] == 169 && gid[GID_IPV4_OFFSET + 1] == 254;
 	return gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80;
 }
 
@@ -102,7 +100,7 @@ struct gid_text gid_address_text(const uint8_t gid[16])
 	struct gid_text address = { "" };
 	bool ipv4 = gid_is_ipv4(gid);
 
-	inet_ntop(ipv4 ? AF_INET : AF_INET6, ipv4 ? gid + IPV4_OFFSET : gid, address.text,
+	inet_ntop(ipv4 ? AF_INET : AF_INET6, ipv4 ? gid + GID_IPV4_OFFSET : gid, address.text,
 		  sizeof(address.text));
 	return address;
 }

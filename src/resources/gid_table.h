@@ -26,5 +26,7 @@ struct gid_text gid_address_text(const uint8_t gid[16]);
 /* Such as "-x 3 (192.0.2.1, RoCE v2)". */
 struct gid_text gid_choice_text(const struct gid_choice *choice);
 
+#define GID_IPV4_OFFSET 12
+
 bool gid_is_ipv4(const uint8_t gid[16]);
 bool gid_is_link_local(const uint8_t gid[16]);

@@ -3,11 +3,6 @@
 #include "base/compiler.h"
 #include "base/units.h"
 
-#define CUDA_DEVICE_MEMORY 0
-#define CUDA_MANAGED_MEMORY 1
-#define CUDA_REGISTERED_MEMORY 3
-#define CUDA_PLAIN_MEMORY 4
-
 /* clang-format off */
 static const struct option_row rows[] = {
 	{ .name = "mr_per_qp", FLAG(memory.mr_per_qp), .tests = BANDWIDTH_TESTS,
@@ -102,8 +97,8 @@ static void resolve_gpu(struct draft *draft)
 {
 	struct memory_config *memory = &draft->config.memory;
 	bool cuda = memory->kind == MEMORY_CUDA, opencl = memory->kind == MEMORY_OPENCL;
-	bool paged = memory->cuda_memory_type == CUDA_MANAGED_MEMORY ||
-		     memory->cuda_memory_type == CUDA_PLAIN_MEMORY;
+	bool paged = memory->cuda_memory_type == CUDA_MANAGED ||
+		     memory->cuda_memory_type == CUDA_PAGEABLE;
 
 	refuse_if(draft, "use_cuda_dmabuf", !cuda, "needs --use_cuda or --use_cuda_bus_id");
 	refuse_if(draft, "use_cuda_pcie_mapping", !cuda || !memory->dmabuf,
@@ -112,7 +107,7 @@ static void resolve_gpu(struct draft *draft)
 	refuse_if(draft, "cuda_mem_type", !cuda, "needs --use_cuda or --use_cuda_bus_id");
 	refuse_if(draft, "cuda_mem_type", paged && !memory->odp, "1 and 4 need --odp");
 	refuse_if(draft, "cuda_mem_type",
-		  memory->dmabuf && (paged || memory->cuda_memory_type == CUDA_REGISTERED_MEMORY),
+		  memory->dmabuf && (paged || memory->cuda_memory_type == CUDA_HOST_REGISTERED),
 		  "must be 0 or 2 with --use_cuda_dmabuf");
 	refuse_if(draft, "use_rocm_dmabuf", memory->kind != MEMORY_ROCM, "needs --use_rocm");
 	refuse_if(draft, "use_opencl", !memory->odp, "needs --odp");
@@ -131,8 +126,8 @@ static void resolve(struct draft *draft)
 	static const char unchecked[] = "cannot be used with --data_validation";
 	const struct workload *workload = &draft->config.workload;
 	const struct memory_config *memory = &draft->config.memory;
-	bool polls_memory = workload->test == TEST_WRITE_LAT && !workload->immediate;
-	bool on_gpu = memory->cuda_memory_type == CUDA_DEVICE_MEMORY;
+	bool polls_memory = workload_polls_memory(workload);
+	bool on_gpu = memory->cuda_memory_type == CUDA_DEVICE;
 
 	resolve_kind(draft);
 	resolve_gpu(draft);
@@ -141,8 +136,8 @@ static void resolve(struct draft *draft)
 	refuse_if(draft, "use_ib_dm_dmabuf", polls_memory, polled);
 	warn_if(draft, "use_rocm", polls_memory, copied);
 	warn_if(draft, "use_opencl", polls_memory, copied);
-	warn_if(draft, "cuda_mem_type",
-		polls_memory && memory->cuda_memory_type == CUDA_MANAGED_MEMORY, copied);
+	warn_if(draft, "cuda_mem_type", polls_memory && memory->cuda_memory_type == CUDA_MANAGED,
+		copied);
 	refuse_if(draft, "use-null-mr", polls_memory, polled);
 	refuse_if(draft, "use-null-mr", workload->validate, unchecked);
 	yield_if(draft, "payload_file_path", workload->validate, unchecked);

@@ -160,7 +160,7 @@ static void resolve_polling(struct draft *draft)
 
 	if (fixed && !queue->poll_batch)
 		queue->poll_batch = workload->qps > 2048 && all_sizes_are_large(workload) ? 64 : 16;
-	yield_if(draft, "events", workload->test == TEST_WRITE_LAT && !workload->immediate,
+	yield_if(draft, "events", workload_polls_memory(workload),
 		 "needs --write_with_imm, as a plain write arrives without a completion");
 	yield_if(draft, "vector", !queue->events && queue->vector, "needs --events");
 }

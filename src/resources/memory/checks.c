@@ -82,8 +82,7 @@ static int check_paging(const struct config *config, const struct device *device
 
 static bool reads_what_arrives(const struct workload *workload)
 {
-	return workload->validate ||
-	       (workload_is_ping_pong(workload) && !workload_is_two_sided(workload));
+	return workload->validate || workload_polls_memory(workload);
 }
 
 int memory_check(const struct config *config, const struct device *device)

@@ -37,15 +37,6 @@ struct memory_ops {
 extern const struct memory_ops host_memory, huge_page_memory, file_memory, adapter_memory;
 extern const struct memory_ops cuda_memory, rocm_memory, opencl_memory;
 
-/* The values of --cuda_mem_type. */
-enum cuda_memory_type {
-	CUDA_DEVICE,
-	CUDA_MANAGED,
-	CUDA_HOST_ALLOCATED,
-	CUDA_HOST_REGISTERED,
-	CUDA_PAGEABLE,
-};
-
 #define TOUCH_STRIDE_BYTES 4096
 
 /* GPU drivers pin, map and export their memory in units of this size. */

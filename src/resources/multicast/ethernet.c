@@ -6,11 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#define IPV4_AT 12
-
 static bool gid_is_group(const union ibv_gid *gid)
 {
-	return gid_holds_ipv4(gid) ? gid->raw[IPV4_AT] >> 4 == 0xe : gid->raw[0] == 0xff;
+	return gid_is_ipv4(gid->raw) ? gid->raw[GID_IPV4_OFFSET] >> 4 == 0xe : gid->raw[0] == 0xff;
 }
 
 static void leave_ethernet(struct group *group)
@@ -27,11 +25,11 @@ static int join_ip_group(struct group *group, uint32_t interface)
 {
 	struct ipv6_mreq ipv6 = { .ipv6mr_interface = interface };
 	struct ip_mreqn ipv4 = { .imr_ifindex = (int)interface };
-	bool is_ipv4 = gid_holds_ipv4(&group->mgid);
+	bool is_ipv4 = gid_is_ipv4(group->mgid.raw);
 	int fd = socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	memcpy(&ipv6.ipv6mr_multiaddr, group->mgid.raw, sizeof(ipv6.ipv6mr_multiaddr));
-	memcpy(&ipv4.imr_multiaddr, &group->mgid.raw[IPV4_AT], sizeof(ipv4.imr_multiaddr));
+	memcpy(&ipv4.imr_multiaddr, &group->mgid.raw[GID_IPV4_OFFSET], sizeof(ipv4.imr_multiaddr));
 	if (fd >= 0) {
 		group->membership->socket = fd;
 		group->membership->leave = leave_ethernet;
@@ -40,7 +38,7 @@ static int join_ip_group(struct group *group, uint32_t interface)
 			return 0;
 	}
 	return fail(STATUS_SETUP, "cannot join multicast group %s on interface %u: %s",
-		    gid_as_text(&group->mgid).text, interface, strerror(errno));
+		    gid_address_text(group->mgid.raw).text, interface, strerror(errno));
 }
 
 int group_join_ethernet(struct group *group, const struct group_request *request)
@@ -53,7 +51,7 @@ int group_join_ethernet(struct group *group, const struct group_request *request
 		return fail(
 			STATUS_SETUP,
 			"%s is not a multicast GID: it must be in ff00::/8 or ::ffff:224.0.0.0/100",
-			gid_as_text(&group->mgid).text);
+			gid_address_text(group->mgid.raw).text);
 	error = ibv_query_gid_ex(port->device->context, port->number, (uint32_t)port->gid_index,
 				 &entry, 0);
 	if (error)
@@ -61,10 +59,11 @@ int group_join_ethernet(struct group *group, const struct group_request *request
 			    port->gid_index, port->device->name, strerror(error));
 	if (entry.gid_type != IBV_GID_TYPE_ROCE_V2)
 		return 0;
-	if (gid_holds_ipv4(&group->mgid) != gid_holds_ipv4(&port->gid)) {
+	if (gid_is_ipv4(group->mgid.raw) != gid_is_ipv4(port->gid.raw)) {
 		fail(STATUS_SETUP,
 		     "multicast group %s and GID %d (%s) are of different IP versions",
-		     gid_as_text(&group->mgid).text, port->gid_index, gid_as_text(&port->gid).text);
+		     gid_address_text(group->mgid.raw).text, port->gid_index,
+		     gid_address_text(port->gid.raw).text);
 		log_hint("choose another GID with -x, or another group with -M");
 		return -1;
 	}

@@ -14,7 +14,7 @@ static union ibv_gid default_mgid(const struct port *port)
 {
 	if (!port->ethernet)
 		return (union ibv_gid){ .raw = { 0xff, 0x01, 0, 0, 0, 2, 201, 133 } };
-	if (gid_holds_ipv4(&port->gid))
+	if (gid_is_ipv4(port->gid.raw))
 		return (union ibv_gid){ .raw = { [10] = 0xff, 0xff, 239, 201, 133, 0 } };
 	return (union ibv_gid){ .raw = { 0xff, 0x05, 0, 0, 0, 2, 201, 133 } };
 }

@@ -2,9 +2,6 @@
 
 #include "resources/device.h"
 
-/* The destination QP number of every multicast packet. */
-#define GROUP_QPN 0xffffff
-
 enum group_role {
 	GROUP_MEMBER, /* receives: the caller then attaches its QP */
 	GROUP_SENDER,

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#define FULL_MEMBER 0x8000
 #define REQUEST_INVALID (UMAD_SA_STATUS_REQ_INVALID << 8)
 
 #define NAMING_COMPONENTS                                                                          \
@@ -50,7 +49,8 @@ static void leave_infiniband(struct group *group)
 		if (outcome && outcome != REQUEST_INVALID)
 			log_warning("the port may still be in multicast group %s: the subnet "
 				    "administrator %s",
-				    gid_as_text(&group->mgid).text, subnet_describe(outcome));
+				    gid_address_text(group->mgid.raw).text,
+				    subnet_describe(outcome));
 	}
 	subnet_close(&membership->subnet);
 }
@@ -67,7 +67,7 @@ static int describe_new_group(struct subnet_query *query, const struct group_req
 			    path->pkey_index, port->device->name, strerror(errno));
 	query->components |= CREATING_COMPONENTS;
 	query->record.qkey = htobe32(request->qkey);
-	query->record.pkey = pkey | htobe16(FULL_MEMBER);
+	query->record.pkey = pkey | htobe16(PKEY_FULL_MEMBER);
 	query->record.tclass = path->traffic_class == UNSET ? 0 : (uint8_t)path->traffic_class;
 	query->record.sl_flow_hop = umad_sa_mcm_set_sl_flow_hop(service_level, 0, 0);
 	return 0;
@@ -75,7 +75,7 @@ static int describe_new_group(struct subnet_query *query, const struct group_req
 
 static int explain_refusal(const struct group *group, int outcome)
 {
-	struct gid_text mgid = gid_as_text(&group->mgid);
+	struct gid_text mgid = gid_address_text(group->mgid.raw);
 
 	if (outcome == SUBNET_INTERRUPTED)
 		return -1;
@@ -101,7 +101,7 @@ int group_join_infiniband(struct group *group, const struct group_request *reque
 
 	if (group->mgid.raw[0] != 0xff)
 		return fail(STATUS_SETUP, "%s is not a multicast GID: its first byte must be 255",
-			    gid_as_text(&group->mgid).text);
+			    gid_address_text(group->mgid.raw).text);
 	membership->port_gid = request->port->gid;
 	/* Membership is the port's: a sender's own state keeps its leaving from ending a
 	 * receiver's. */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "resources/gid_table.h"
 #include "resources/multicast/group.h"
 #include "resources/multicast/subnet.h"
 
@@ -18,20 +19,3 @@ struct membership {
 
 int group_join_infiniband(struct group *group, const struct group_request *request);
 int group_join_ethernet(struct group *group, const struct group_request *request);
-
-struct gid_text {
-	char text[INET6_ADDRSTRLEN];
-};
-
-static inline struct gid_text gid_as_text(const union ibv_gid *gid)
-{
-	struct gid_text result = { "" };
-
-	inet_ntop(AF_INET6, gid->raw, result.text, sizeof(result.text));
-	return result;
-}
-
-static inline bool gid_holds_ipv4(const union ibv_gid *gid)
-{
-	return !gid->global.subnet_prefix && be64toh(gid->global.interface_id) >> 32 == 0xffff;
-}

@@ -16,7 +16,6 @@
 #define SIGNAL_CHECK_MS 50
 #define GENERAL_SERVICES_QP 1
 #define DEFAULT_PARTITION 0x7fff
-#define FULL_MEMBER 0x8000
 #define ADMINISTRATOR_GUID UINT64_C(0x0200000000000002)
 
 /* Management traffic uses the default partition, wherever it is in the table. */
@@ -28,7 +27,7 @@ static uint16_t default_partition_index(const struct port *port)
 	for (uint16_t i = 0; i < port->attr.pkey_tbl_len; i++) {
 		if (ibv_query_pkey(port->device->context, port->number, i, &pkey))
 			break;
-		if (be16toh(pkey) == (FULL_MEMBER | DEFAULT_PARTITION))
+		if (be16toh(pkey) == (PKEY_FULL_MEMBER | DEFAULT_PARTITION))
 			return i;
 		if (be16toh(pkey) == DEFAULT_PARTITION)
 			limited = i;

@@ -24,6 +24,7 @@ struct subnet_query {
 	bool interruptible;		       /* by a signal, or another thread's failure */
 };
 
+#define PKEY_FULL_MEMBER 0x8000
 #define SUBNET_ATTEMPTS 4
 
 /* What subnet_ask() gives in place of the status of an answer, which is 0 or above. */
