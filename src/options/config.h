@@ -14,6 +14,7 @@
 #define UNSET (-1)
 #define MAX_DEVICES 16
 #define MAX_FLOW_LABELS 64
+#define COUNTER_SEPARATORS ", "
 
 struct control_config {
 	const char *host; /* NULL on the side that listens */
@@ -49,7 +50,7 @@ struct device_config {
 		LINK_INFINIBAND,
 		LINK_ETHERNET
 	} forced_link;
-	const char *counters; /* -W, comma-separated */
+	const char *counters; /* -W: names between COUNTER_SEPARATORS */
 };
 
 struct path_config {

@@ -271,10 +271,11 @@ void table_print_counters(struct sink *sink, const struct config *config, const 
 	if (!names || !run->counters)
 		return;
 	/* Those that -W names come first. */
-	for (uint32_t i = 0; i < run->counters->count && *(names += strspn(names, ",")); i++) {
+	for (uint32_t i = 0;
+	     i < run->counters->count && *(names += strspn(names, COUNTER_SEPARATORS)); i++) {
 		sink_print(sink, "\t%s=%" PRIu64 "\n", run->counters->items[i].name,
 			   run->counters->items[i].change);
-		names += strcspn(names, ",");
+		names += strcspn(names, COUNTER_SEPARATORS);
 	}
 	sink_print(sink, "\n");
 }

@@ -69,8 +69,11 @@ static int open_data_region(struct endpoint *endpoint, struct region *region,
 	/* What a read carries comes from the sinks. */
 	if (plan->workload->verb == VERB_READ)
 		request.payload_bytes = request.bytes;
-	/* With relaxed ordering a message's last byte may land before the others. */
-	if (!workload_polls_memory(plan->workload))
+	/*
+	 * With relaxed ordering a message's last byte may land before the others. Immediate data
+	 * would make it safe, but stock has it off there too, and the figures must compare.
+	 */
+	if (plan->workload->test != TEST_WRITE_LAT)
 		request.access |= IBV_ACCESS_RELAXED_ORDERING;
 
 	if (region_open(region, endpoint->pd, &plan->config->memory, &request))

@@ -169,8 +169,8 @@ int counters_open(struct counters *counters, const struct adapters *adapters,
 	if (!counters->items)
 		return -1;
 
-	while (*(names += strspn(names, ", "))) {
-		size_t length = strcspn(names, ", ");
+	while (*(names += strspn(names, COUNTER_SEPARATORS))) {
+		size_t length = strcspn(names, COUNTER_SEPARATORS);
 
 		if (add_named(counters, adapters, names, length))
 			return -1;

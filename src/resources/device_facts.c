@@ -59,6 +59,15 @@ static void describe_pcie(const struct device *device, struct host_facts *facts)
 					    pcie_coding_share(gigatransfers_per_s));
 }
 
+/* -d may name a device twice, which gives it no second link. */
+static bool is_repeat(const struct adapters *adapters, uint32_t index)
+{
+	for (uint32_t i = 0; i < index; i++)
+		if (!strcmp(adapters->devices[i].name, adapters->devices[index].name))
+			return true;
+	return false;
+}
+
 void adapters_describe(const struct adapters *adapters, struct host_facts *facts)
 {
 	const struct device *first = &adapters->devices[0];
@@ -83,7 +92,7 @@ void adapters_describe(const struct adapters *adapters, struct host_facts *facts
 		if (used < FACT_BYTES)
 			used += (size_t)snprintf(facts->device + used, FACT_BYTES - used, "%s%s",
 						 i ? "," : "", device->name);
-		for (uint32_t j = 0; j < device->port_count; j++)
+		for (uint32_t j = 0; j < device->port_count && !is_repeat(adapters, i); j++)
 			facts->link_bits_per_s += port_bits_per_s(&device->ports[j]);
 	}
 }

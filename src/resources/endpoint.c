@@ -9,6 +9,7 @@
 #include "resources/vendor.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -121,6 +122,18 @@ static void choose_destination_setter(struct endpoint *endpoint)
 		endpoint->set_destination = set_datagram_destination;
 }
 
+/* Once, though a run may open an endpoint for each thread, stream and round. */
+static void warn_of_options(const struct endpoint *endpoint)
+{
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
+
+	if (atomic_flag_test_and_set(&warned))
+		return;
+	path_warn_of_unused(&endpoint->plan.device->ports[0], endpoint->plan.config);
+	if (endpoint->paced_by_hardware)
+		rate_limit_warn_of_hardware(endpoint->plan.config);
+}
+
 int endpoint_open(struct endpoint *endpoint, const struct endpoint_plan *plan)
 {
 	*endpoint = (struct endpoint){
@@ -134,10 +147,7 @@ int endpoint_open(struct endpoint *endpoint, const struct endpoint_plan *plan)
 		/* A mailbox must not overtake the data that it announces. */
 		.reorders = plan->peer_reorders && !plan->mailboxes && mlx5_ops.reorder_depth,
 	};
-	if (endpoint->paced_by_hardware && !plan->first_index && plan->workload->qps > 1)
-		log_note(
-			"the device limits the rate of each of the %u QPs; --rate_limit_type=SW limits their sum",
-			plan->workload->qps);
+	warn_of_options(endpoint);
 	endpoint->pd = ibv_alloc_pd(plan->device->context);
 	if (!endpoint->pd)
 		return fail_to_create(plan->device, "a protection domain");
@@ -231,7 +241,9 @@ static void read_back_path(const struct endpoint *endpoint, struct queue_facts *
 	    attr.qp_state != IBV_QPS_RTS)
 		return;
 	facts->mtu_bytes = mtu_to_bytes(attr.path_mtu);
-	facts->gid_index[0] = attr.ah_attr.is_global ? attr.ah_attr.grh.sgid_index : -1;
+	/* irdma does not give the address back, but no Ethernet path is without a GID. */
+	if (attr.ah_attr.is_global || !facts->ethernet)
+		facts->gid_index[0] = attr.ah_attr.is_global ? attr.ah_attr.grh.sgid_index : -1;
 	if (workload_reads(endpoint->plan.workload))
 		facts->outstanding_reads =
 			connection->sends ? attr.max_rd_atomic : attr.max_dest_rd_atomic;

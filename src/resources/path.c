@@ -1,5 +1,6 @@
 #include "resources/path.h"
 
+#include "base/log.h"
 #include "resources/endpoint_parts.h"
 #include "resources/rate_limit.h"
 
@@ -72,4 +73,30 @@ void path_overlay(struct ibv_qp_attr *attr, const struct endpoint *endpoint,
 	attr->max_dest_rd_atomic = (uint8_t)connection->local.outstanding_reads;
 	attr->max_rd_atomic = reads_to_start(connection);
 	path_overlay_address(&attr->ah_attr, endpoint, connection);
+}
+
+void path_warn_of_unused(const struct port *port, const struct config *config)
+{
+	const struct path_config *path = &config->path;
+	const char *over_tcp = port->device->iwarp ? "on iWARP, which runs over TCP" : NULL;
+	const char *no_header =
+		port->gid_index < 0 ? "without a routing header, which -x turns on" : over_tcp;
+	const struct {
+		const char *option;
+		bool given;
+		const char *unused;
+	} options[] = {
+		{ "tclass", path->traffic_class > 0, no_header },
+		{ "flow_label", path->flow_label_count, no_header },
+		{ "dlid", path->dlid, port->ethernet ? "on Ethernet, which has no LIDs" : NULL },
+		{ "sl", path->service_level > 0, over_tcp },
+		{ "qp-timeout", path->qp_timeout != UNSET, over_tcp },
+	};
+
+	/* Raw Ethernet writes its own headers. */
+	if (config->workload.transport == TRANSPORT_RAW)
+		return;
+	for (size_t i = 0; i < ARRAY_LENGTH(options); i++)
+		if (options[i].given && options[i].unused)
+			log_warning("--%s has no effect %s", options[i].option, options[i].unused);
 }

@@ -16,3 +16,6 @@ void path_overlay(struct ibv_qp_attr *attr, const struct endpoint *endpoint,
 		  const struct connection *connection);
 void path_overlay_address(struct ibv_ah_attr *attr, const struct endpoint *endpoint,
 			  const struct connection *connection);
+
+/* Warns of the options that this port cannot apply. Its GID must be final. */
+void path_warn_of_unused(const struct port *port, const struct config *config);

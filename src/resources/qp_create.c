@@ -219,12 +219,31 @@ static void hint_at_depths(const struct endpoint *endpoint, uint32_t index)
 			receives, device->name, limit);
 }
 
+/* bnxt_re has no UC, and refuses it with the EINVAL that others give for a depth. */
+static bool device_lacks_uc(const struct endpoint *endpoint)
+{
+	struct ibv_cq *cq = connection_send_queue(endpoint, 0).cq;
+	struct ibv_qp_init_attr smallest = {
+		.qp_type = IBV_QPT_UC,
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { .max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1 },
+	};
+	struct ibv_qp *qp = ibv_create_qp(endpoint->pd, &smallest);
+
+	if (qp)
+		warn_unless_released(ibv_destroy_qp(qp), "a QP");
+	return !qp && errno == EINVAL;
+}
+
 static int fail_to_create_qp(const struct endpoint *endpoint, uint32_t index)
 {
 	const struct endpoint_plan *plan = &endpoint->plan;
 	enum transport transport = plan->workload->transport;
 	char what[64];
 
+	if (!index && transport == TRANSPORT_UC && errno == EINVAL)
+		errno = device_lacks_uc(endpoint) ? EOPNOTSUPP : EINVAL;
 	snprintf(what, sizeof(what), "%s QP number %u", transport_name(transport),
 		 plan->first_index + index + 1);
 	fail_to_create(plan->device, what);

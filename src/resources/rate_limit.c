@@ -113,3 +113,14 @@ int rate_limit_pace_packets(struct ibv_qp *qp, const struct config *config)
 		log_hint("not every device takes --burst_size and --typical_pkt_size");
 	return -1;
 }
+
+void rate_limit_warn_of_hardware(const struct config *config)
+{
+	if (config->workload.qps > 1)
+		log_note("the device limits the rate of each of the %u QPs; "
+			 "--rate_limit_type=SW limits their sum",
+			 config->workload.qps);
+	if (config->pacing.burst && config->pacing.kind != PACING_PACKET)
+		log_warning("--burst_size has no effect on the device's static rate; "
+			    "--rate_limit_type=SW sends in bursts");
+}

@@ -30,6 +30,8 @@ static int init_check(const struct device *device, const struct ibv_qp_init_attr
 
 	if (init->comp_mask & ~known || !transport_is_offered(limits, transport))
 		return EOPNOTSUPP;
+	if (transport == UC && limits->vendor_id == VENDOR_BROADCOM)
+		return EINVAL;
 	/* Each of the flags has its opcode's bit. */
 	if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
 	    (limits->model == MODEL_GENERIC ||

@@ -206,6 +206,8 @@ EXPORT int ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask
 		return errno;
 	*attr = qp->shared->attr;
 	attr->qp_state = attr->cur_qp_state = verbs->state = qp->shared->state;
+	if (qp->device->settings->vendor_id == VENDOR_INTEL)
+		attr->ah_attr = (struct ibv_ah_attr){ 0 };
 	attr->cap = qp->cap;
 	*init = (struct ibv_qp_init_attr){ verbs->qp_context, verbs->send_cq, verbs->recv_cq,
 					   verbs->srq,	      qp->cap,	      verbs->qp_type,

@@ -29,6 +29,12 @@ enum model {
 };
 
 /* Requests count from 1, so 0 turns a fault off. */
+/* Those whose drivers' habits a device takes on with --pci-id. */
+enum {
+	VENDOR_BROADCOM = 0x14e4,
+	VENDOR_INTEL = 0x8086
+};
+
 struct device_settings {
 	enum link_kind link;
 	enum model model;

@@ -116,6 +116,13 @@ def test_counters_give_the_change_over_both_ports(bench, tmp_path):
     assert 2 <= int(changes["seconds"]) <= 2 * (client.elapsed_s + 1)
 
 
+@pytest.mark.parametrize("names", ["counters/a counters/b", "counters/a, counters/b,"])
+def test_counters_may_have_spaces_between_them(bench, tmp_path, names):
+    sim = sysfs(tmp_path, {f"sim0/ports/1/counters/{name}": 7 for name in "ab"})
+    _, client = bench.pair("ib_write_bw -n 5", client=["-W", names], sim=sim)
+    assert re.findall(r"^\tcounters/(\w+)=0$", client.stdout, re.M) == ["a", "b"]
+
+
 def test_link_down_names_the_port(bench):
     _, client = bench.pair("ib_write_bw -D 20", client_sim="--link-down 500", status=17)
     assert "port 1 of sim0 went down" in client.stderr

@@ -72,6 +72,12 @@ def test_kind_and_method(bench, gpu, tmp_path, options, sim, kind, reported, cal
     assert call in calls(client)
 
 
+@pytest.mark.parametrize("option, index", [(CUDA, ["1"]), ("--use_cuda_bus_id=0000:3b:00.0", [])])
+def test_json_has_a_device_index_only_if_one_was_given(bench, gpu, option, index):
+    _, client = bench.pair("ib_write_bw -n 5", client=f"{option} --out_json_file=-", env=gpu())
+    assert re.findall(r'"cuda_device": (\d+)', client.stdout) == index
+
+
 def test_integrated_gpu_uses_host_memory(bench, gpu, tmp_path):
     assert "cuMemHostAlloc" in calls(send_payload(bench, tmp_path, CUDA, env=gpu("integrated")))
 

@@ -148,6 +148,12 @@ def test_group_takes_the_options(subnet):
             for record in subnet.records()} == {("ff12::102", "0x3", "0xffff", "0x11111111")}
 
 
+def test_pkey_beyond_the_table_falls_back_for_the_group_too(subnet):
+    _, client = subnet.start_pair(f"{ENDLESS} --pkey_index=99")
+    client.wait_for("#bytes")
+    assert {record["pkey"] for record in subnet.records()} == {"0xffff"}
+
+
 def test_lost_and_busy_requests_are_repeated(subnet):
     server, _ = subnet.start_pair("ib_send_bw -g -s 64 -n 100", server_faults="rb.r",
                                   client_faults="a").wait()

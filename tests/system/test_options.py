@@ -40,6 +40,8 @@ def test_letter_after_a_limit_is_not_a_multiplier(bench):
     ("-s 3G", "--size takes a size from 1 to 2147483647"),
     ("-D 10x", "--duration takes a time from 1ms"),
     ("--sizes 8", "unknown option --sizes"),
+    ("-O -d sim0,sim1", "--ib-dev takes one device with --dualport"),
+    ("--out_json_file=a --json-lines=a", "--json-lines cannot share stdout or a file"),
     ("--use_neuron=0", "--use_neuron is not supported"),
     (f"-s {'9' * 100000}", "--size takes"),
 ], ids=lambda text: text[:16])
@@ -53,6 +55,14 @@ def test_option_without_effect_warns_on_both_sides(bench):
     for side in bench.pair("ib_read_lat -n 5 -F --report_gbit --source_ip 127.0.0.1"):
         assert re.findall(r"WARNING: (\S+) has no effect", side.stderr) == [
             "--report_gbits", "--source_ip"]
+
+
+def test_rarely_used_options_take_effect(bench):
+    _, client = bench.pair("ib_write_bw -n 5 -b --force-link=ethernet",
+                           client="--cqe_poll=7 --report-both --wait_destroy=0.3")
+    assert (client.banner["CQE Poll Batch"], client.banner["Link type"]) == ("7", "Ethernet")
+    assert re.findall(r"(\w+) results:", client.stdout) == ["Local", "Remote"]
+    assert client.elapsed_s >= 0.3
 
 
 def test_server_says_what_it_overrode(bench):

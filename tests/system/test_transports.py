@@ -1,5 +1,8 @@
 """Each transport, and the attributes that its QPs and regions get, as the simulator saw them."""
 
+import json
+import re
+
 import pytest
 
 CONNECTX = "--model connectx"
@@ -175,7 +178,7 @@ def test_iwarp_reader_takes_writes(bench):
 
 @pytest.mark.parametrize("command, relaxed", [
     ("ib_write_bw", True), ("ib_write_bw --disable_pcie_relaxed", False), ("ib_write_lat", False),
-    ("ib_write_lat --write_with_imm", True),
+    ("ib_write_lat --write_with_imm", False), ("ib_send_lat", True),
 ])
 def test_relaxed_ordering(bench, command, relaxed):
     server, _ = bench.pair(f"{command} -n 10")
@@ -246,6 +249,53 @@ def test_hardware_limits_the_rate_only_where_it_is_sure_to(bench, command, sim, 
     _, client = bench.pair(f"{command} --report_gbits", sim=sim)
     assert only_qp(client)["ah_attr"]["static_rate"] == static_rate
     assert client.row.average <= 10.1
+
+
+def test_packet_pacing(bench):
+    command = ("raw_ethernet_bw --client -B 02:00:00:00:00:02 -E 02:00:00:00:00:01 -s 1024 -n 2000 "
+               "--rate_limit_type=PP --rate_units=M --rate_limit=")
+    client = bench.run(f"{command}10", sim=ROCE)
+    assert only_qp(client)["rate_limit"] == round(10 * 2**20 * 8 / 1000)
+    assert 0 < client.row.average <= 10.1
+    refused = bench.run(f"{command}1000000", sim=ROCE, status=1)
+    assert "paces packets at" in refused.stderr and "--rate_limit_type=SW" in refused.stderr
+
+
+@pytest.mark.parametrize("command, sim, unused", [
+    ("ib_write_bw --tclass=96 --flow_label=5 --dlid=1", "", ["tclass", "flow_label"]),
+    ("ib_write_bw --tclass=96 --flow_label=5 -x 0 -S 1 -u 15", "", []),
+    ("ib_write_bw --tclass=96 --dlid=1", ROCE, ["dlid"]),
+    ("ib_write_bw --tclass=96 -S 1 -u 15", "--link iwarp", ["tclass", "sl", "qp-timeout"]),
+    ("ib_send_bw -c UD -u 15 --retry_count=2", "", ["qp-timeout", "retry_count"]),
+    ("ib_read_bw -c SRD -o 2 --use_old_post_send", EFA, ["outs", "use_old_post_send"]),
+    ("ib_write_bw --rate_limit=10 --burst_size=4", CONNECTX, ["burst_size"]),
+    ("ib_write_bw --rate_limit=9 --burst_size=4", CONNECTX, []),
+    ("ib_write_bw --interval=1 --limit-intervals", "", ["limit-intervals"]),
+    ("ib_write_bw --use-null-mr --payload_file_path=none", CONNECTX, ["payload_file_path"]),
+])
+def test_option_that_cannot_apply_draws_a_warning(bench, command, sim, unused):
+    program, _, options = command.partition(" ")
+    _, client = bench.pair(f"{program} -n 10", client=options, sim=sim,
+                           server="-c SRD" if sim == EFA else "")
+    assert re.findall(r"WARNING: --(\S+) has", client.stderr) == unused
+
+
+def test_gid_shows_where_the_driver_does_not_give_it_back(bench):
+    _, client = bench.pair("ib_write_bw -n 10", sim=f"{ROCE} --pci-id 0x8086:0x1593")
+    assert client.banner["GID index"] == "3"
+
+
+@pytest.mark.parametrize("sim", ["--pci-id 0x14e4:0x1750", EFA])
+def test_device_without_uc_is_named(bench, sim):
+    _, client = bench.pair("ib_write_bw -c UC -n 10", sim=sim, status=1)
+    assert "sim0 does not support UC" in client.stderr
+    assert client.stats["alive"] == {}
+
+
+@pytest.mark.parametrize("devices, gbits", [("sim0,sim1", 200), ("sim0,sim0", 100)])
+def test_each_link_counts_once(bench, devices, gbits):
+    _, client = bench.pair(f"ib_write_bw -n 10 -d {devices}", client="--out_json_file=-")
+    assert json.loads(client.stdout)["hosts"]["local"]["link_bits_per_s"] == gbits * 10**9
 
 
 @pytest.mark.parametrize("stock", PEERS)

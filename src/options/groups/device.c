@@ -6,7 +6,7 @@
 /* clang-format off */
 static const struct option_row rows[] = {
 	{ .name = "ib-dev", .key = 'd', .argument = "DEVICES", .type = &value_devices, CONFIG(device),
-	  .default_words = "the first one", .tests = ALL_TESTS,
+	  .default_words = "the first whose port is active", .tests = ALL_TESTS,
 	  .help = "RDMA device; a bandwidth test takes a list, and drives them all" },
 	{ .name = "ib-port", .key = 'i', .argument = "N", INTEGER(device.port, 1, 255),
 	  .preset = "1", .tests = ALL_TESTS,
@@ -55,9 +55,12 @@ static const struct option_row rows[] = {
 
 static void resolve(struct draft *draft)
 {
+	static const char unacknowledged[] = "has an effect only on RC, XRC and DC";
 	struct config *config = &draft->config;
 	const struct workload *workload = &config->workload;
 	uint32_t mtu = draft->mtu_bytes;
+	bool resends = workload->load_size_bytes || !(transport_is_lossy(workload->transport) ||
+						      workload->transport == TRANSPORT_SRD);
 	bool one_device_only = workload->latency || test_is_raw(workload->test);
 
 	if (!test_is_raw(workload->test)) {
@@ -72,6 +75,11 @@ static void resolve(struct draft *draft)
 	drop_if(draft, "ipv6", config->device.gid_index != UNSET, "has no effect with --gid-index");
 	drop_if(draft, "MGID", !workload->multicast, "has no effect without --mcg");
 	config->path.has_mgid = config_has(config, "MGID");
+
+	warn_if(draft, "qp-timeout", !resends, unacknowledged);
+	warn_if(draft, "retry_count", !resends && !config->control.over_rdma_cm, unacknowledged);
+	refuse_if(draft, "ib-dev", workload->dual_port && config->device.count > 1,
+		  "takes one device with --dualport");
 
 	/* A server with more devices than its client has QPs leaves some idle. */
 	if (config->given.adopted || config->device.count < 2)

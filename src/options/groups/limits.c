@@ -48,6 +48,10 @@ static void resolve(struct draft *draft)
 			config->workload.transport == TRANSPORT_UC && !config->workload.immediate,
 		"needs --write_with_imm on UC, as plain writes cannot be counted where they land");
 	refuse_if(draft, "limit-intervals", !config->output.interval_ns, "needs --interval");
+	warn_if(draft, "limit-intervals",
+		!config_has(config, "limit_bw") && !config_has(config, "limit_msgrate") &&
+			!limits->latency_count,
+		"has no effect without --limit_bw, --limit_msgrate or --limit-lat");
 }
 
 const struct option_group limit_options = { "Limits (a miss exits with 3)", rows,

@@ -115,6 +115,8 @@ static void resolve_gpu(struct draft *draft)
 	refuse_if(draft, "gpu_touch", !memory->odp || !(cuda || opencl),
 		  "needs --odp, and --use_cuda or --use_opencl");
 	memory->pcie_mapping |= memory->data_direct;
+	if (memory->gpu_bus_id)
+		memory->gpu_index = UNSET;
 }
 
 static void resolve(struct draft *draft)
@@ -141,6 +143,8 @@ static void resolve(struct draft *draft)
 	refuse_if(draft, "use-null-mr", polls_memory, polled);
 	refuse_if(draft, "use-null-mr", workload->validate, unchecked);
 	yield_if(draft, "payload_file_path", workload->validate, unchecked);
+	drop_if(draft, "payload_file_path", memory->null_mr && workload->verb == VERB_WRITE,
+		"has no effect with --use-null-mr, whose writes carry zeros");
 	yield_if(draft, "gpu_touch", workload->validate, unchecked);
 }
 

@@ -60,11 +60,6 @@ static const struct option_row rows[] = {
 };
 /* clang-format on */
 
-static bool is_stdout(const char *path)
-{
-	return path && !strcmp(path, "-");
-}
-
 static void resolve(struct draft *draft)
 {
 	static const char counted_only[] = "has no effect with --duration";
@@ -75,8 +70,9 @@ static void resolve(struct draft *draft)
 
 	output->json |= config_has(config, "out_json_file");
 	refuse_if(draft, "json-lines",
-		  is_stdout(output->json_lines_path) && is_stdout(output->json_path),
-		  "cannot share stdout with --out_json_file");
+		  output->json && output->json_lines_path &&
+			  !strcmp(output->json_lines_path, output->json_path),
+		  "cannot share stdout or a file with --out_json_file");
 	yield_if(draft, "output", (output->bare == OUTPUT_LATENCY) != workload->latency,
 		 workload->latency ? "must be latency in this test"
 				   : "must be bandwidth or message_rate in this test");

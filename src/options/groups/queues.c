@@ -169,6 +169,7 @@ static void resolve(struct draft *draft)
 {
 	struct config *config = &draft->config;
 	struct queue_config *queue = &config->queue;
+	bool srd = config->workload.transport == TRANSPORT_SRD;
 
 	resolve_sending(draft);
 	resolve_receiving(draft);
@@ -177,6 +178,9 @@ static void resolve(struct draft *draft)
 		queue->cq_moderation = MIN(queue->cq_moderation, queue->rx_depth);
 	if (queue->outstanding_reads <= 0)
 		queue->outstanding_reads = UNSET;
+	drop_if(draft, "use_old_post_send", srd && config->workload.verb != VERB_SEND,
+		"has no effect on SRD's reads and writes, which need the ibv_wr calls");
+	drop_if(draft, "outs", srd, "has no effect on SRD, where --tx-depth limits the reads");
 	yield_if(draft, "use_old_post_send", config->workload.transport == TRANSPORT_DC,
 		 "cannot post on DC");
 	queue->old_post_send |= test_is_raw(config->workload.test);

@@ -135,13 +135,13 @@ static const char *cuda_export(const struct region *region, const struct memory_
 			       struct dmabuf *dmabuf)
 {
 	const struct cuda *cuda = region->state;
-	bool over_pcie = config->pcie_mapping || config->data_direct;
 	int result;
 
 	if (!cuda->api.export_range)
 		return "it predates CUDA 11.7";
 	result = cuda->api.export_range(&dmabuf->fd, cuda->gpu_address, cuda->bytes,
-					CUDA_HANDLE_DMABUF, over_pcie ? CUDA_DMABUF_OVER_PCIE : 0);
+					CUDA_HANDLE_DMABUF,
+					config->pcie_mapping ? CUDA_DMABUF_OVER_PCIE : 0);
 	return result ? cuda_describe(&cuda->api, result) : NULL;
 }
 

@@ -9,7 +9,7 @@ enum group_role {
 
 struct group_request {
 	const struct port *port;
-	const struct path_config *path; /* for the P_Key, service level and traffic class */
+	const struct path_config *path; /* for the service level and traffic class */
 	union ibv_gid mgid;
 	uint32_t qkey;
 	enum group_role role;

@@ -62,9 +62,9 @@ static int describe_new_group(struct subnet_query *query, const struct group_req
 	uint8_t service_level = path->service_level == UNSET ? 0 : (uint8_t)path->service_level;
 	__be16 pkey;
 
-	if (ibv_query_pkey(port->device->context, port->number, path->pkey_index, &pkey))
+	if (ibv_query_pkey(port->device->context, port->number, port->pkey_index, &pkey))
 		return fail(STATUS_SETUP, "multicast: cannot read P_Key %u of %s: %s",
-			    path->pkey_index, port->device->name, strerror(errno));
+			    port->pkey_index, port->device->name, strerror(errno));
 	query->components |= CREATING_COMPONENTS;
 	query->record.qkey = htobe32(request->qkey);
 	query->record.pkey = pkey | htobe16(PKEY_FULL_MEMBER);
