@@ -65,6 +65,7 @@ int run_prepare_lanes(struct bench *bench, bool first_run, uint32_t size_bytes, 
 		if (i >= crew->measuring) {
 			job.size_bytes = workload->load_size_bytes;
 			job.count = ENDLESS;
+			job.background = true;
 			job.paced_per_s = 0;
 		}
 		if (lane_prepare(&worker->lane, &job, first_run))

@@ -100,16 +100,24 @@ int lane_run(struct lane *lane)
 	return result;
 }
 
+uint64_t gate_arrive(struct gate *gate)
+{
+	if (__atomic_add_fetch(&gate->arrived, 1, __ATOMIC_RELAXED) != gate->expected)
+		return 0;
+
+	uint64_t start_ticks = clock_ticks();
+
+	PUBLISH(gate->start_ticks, start_ticks);
+	return start_ticks;
+}
+
 static uint64_t pass_gate(struct lane *lane)
 {
 	struct gate *gate = lane->job.gate;
-	uint64_t start_ticks;
+	uint64_t start_ticks = gate_arrive(gate);
 
-	if (__atomic_add_fetch(&gate->arrived, 1, __ATOMIC_RELAXED) == gate->expected) {
-		start_ticks = clock_ticks();
-		PUBLISH(gate->start_ticks, start_ticks);
+	if (start_ticks)
 		return start_ticks;
-	}
 	while (!(start_ticks = SAMPLE(gate->start_ticks)) && SAMPLE(lane->stop) != STOP_ALL)
 		sched_yield();
 	/* This CPU's counter may lag the other's by a few ticks. */
@@ -124,7 +132,7 @@ uint64_t lane_start(struct lane *lane)
 	PUBLISH(lane->sender.meter.last.messages, 0);
 	__atomic_store_n(&lane->started_ns, monotonic_ns(), __ATOMIC_RELEASE);
 
-	uint64_t start_ticks = pass_gate(lane);
+	uint64_t start_ticks = lane->job.background ? clock_ticks() : pass_gate(lane);
 
 	meter_start(&lane->sender.meter, start_ticks, lane->job.window);
 	meter_start(&lane->receiver.meter, start_ticks, lane->job.window);

@@ -22,6 +22,9 @@ struct gate {
 	uint64_t start_ticks;
 };
 
+/* Does not wait. The last to arrive opens the gate, and is given the time; the others, 0. */
+uint64_t gate_arrive(struct gate *gate);
+
 struct lane_job {
 	uint32_t size_bytes;
 	uint64_t count; /* on each connection, or ENDLESS */
@@ -30,7 +33,8 @@ struct lane_job {
 	double paced_per_s; /* this lane's share of a software rate limit, or 0 */
 	uint32_t burst;
 	struct gate *gate;
-	int notice_fd; /* an eventfd, written when the sending is over */
+	bool background; /* starts at once, and lets the others start when its queue is full */
+	int notice_fd;	 /* an eventfd, written when the sending is over */
 };
 
 struct latency_record {

@@ -171,6 +171,11 @@ int stream_run(struct lane *lane)
 		receiver_count(&lane->receiver, first, clock_ticks());
 	if (first < 0 || (first && receiver_take(&lane->receiver, first)))
 		return -1;
+	if (lane->job.background) {
+		if (sender_refill_general(sender))
+			return -1;
+		gate_arrive(lane->job.gate);
+	}
 
 	int result = flow_specialised(lane, messages_awaited(lane), true);
 
