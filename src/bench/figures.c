@@ -93,7 +93,8 @@ static void figure_bandwidth(struct run *run, const struct bench *bench,
 		run->inbound = inbound_flow(bench, outcome);
 	run->total = run->outbound.measured ? run->outbound.rate : run->inbound.rate;
 	run->seconds = run->total.per_s > 0 ? (double)run->total.messages / run->total.per_s : 0;
-	if (run->outbound.measured && run->inbound.measured) {
+	/* A forwarded frame counts once. */
+	if (run->outbound.measured && run->inbound.measured && !config->raw.forward) {
 		run->total.per_s += run->inbound.rate.per_s;
 		run->total.peak_per_s = two_way_peak_per_s(run, outcome);
 	}
