@@ -251,7 +251,9 @@ def test_a_poisson_schedule_keeps_the_mean_rate_and_bunches(bench):
     undisturbed(check)
 
 
-def test_a_background_stream_delays_the_pings(bench):
-    run = alone(bench, "ib_read_lat -n 10 --load=4k", LINK).json["runs"][0]
-    assert run["background"]["bytes_per_s"] > 0
-    assert run["latency"]["max_ns"] > 4096 / LINK_BYTES_PER_S * 1e9
+def test_a_background_stream_delays_every_ping(bench):
+    def check():
+        run = alone(bench, "ib_send_lat -n 3 --load=64k", LINK).json["runs"][0]
+        assert run["background"]["bytes_per_s"] > 0
+        assert run["latency"]["min_ns"] > 10 * 65536 / LINK_BYTES_PER_S * 1e9
+    undisturbed(check)
