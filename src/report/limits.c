@@ -41,13 +41,19 @@ static void add_latency_limit(struct limits *limits, const struct latency_limit 
 		snprintf(limit->name, sizeof(limit->name), "--limit-lat p%.10g", latency->percent);
 }
 
+/* Scripts read the client's status, even where --reversed makes it the passive side. */
+static bool must_judge(const struct config *config)
+{
+	return config_is_active(config) || config_is_client(config);
+}
+
 int limits_open(struct limits *limits, const struct config *config, const struct setting *setting)
 {
 	const struct limit_config *asked = &config->limits;
 	double link = link_bytes_per_s(&config->workload, setting);
 
 	limits->config = config;
-	limits->count = 0;
+	limits->count = limits->seen.count = 0;
 	if (asked->bytes_per_s > 0)
 		add_limit(limits, JUDGE_BANDWIDTH, "--limit_bw", asked->bytes_per_s);
 	if (asked->link_share > 0)
@@ -59,7 +65,7 @@ int limits_open(struct limits *limits, const struct config *config, const struct
 		add_latency_limit(limits, &asked->latency[i]);
 	if (asked->has_loss)
 		add_limit(limits, JUDGE_LOSS, "--limit-loss", asked->loss_share);
-	if (asked->link_share > 0 && link == 0 && config_is_active(config))
+	if (asked->link_share > 0 && link == 0 && must_judge(config))
 		return fail(STATUS_LIMIT, "--limit_bw cannot be judged as a share: neither port "
 					  "reports its rate; give the limit as a bandwidth");
 	return 0;
@@ -114,12 +120,17 @@ static double worse_of(const struct limit *limit, double one, double other)
 	return is_floor(limit) ? fmin(one, other) : fmax(one, other);
 }
 
-static void size_set_add(struct size_set *set, uint32_t size_bytes)
+static bool size_set_has(const struct size_set *set, uint32_t size_bytes)
 {
 	for (uint32_t i = 0; i < set->count; i++)
 		if (set->sizes[i] == size_bytes)
-			return;
-	if (set->count < MAX_SIZES)
+			return true;
+	return false;
+}
+
+static void size_set_add(struct size_set *set, uint32_t size_bytes)
+{
+	if (!size_set_has(set, size_bytes) && set->count < MAX_SIZES)
 		set->sizes[set->count++] = size_bytes;
 }
 
@@ -150,6 +161,7 @@ bool limits_judge_run(struct limits *limits, const struct run *run)
 	const struct workload *workload = &limits->config->workload;
 	bool met = true;
 
+	size_set_add(&limits->seen, run->size_bytes);
 	for (struct limit *limit = limits->items; limit < limits->items + limits->count; limit++) {
 		double figure = limit->run_worst;
 
@@ -202,29 +214,42 @@ static const char *why_unjudged(const struct limit *limit)
 				   : "this side has no such figure";
 }
 
-static int report_unjudged(const struct limit *limit, bool drives_test)
+static int report_unjudged(const struct limit *limit, bool fails)
 {
 	char sizes[SIZES_TEXT_BYTES];
 
 	write_sizes(sizes, &limit->unjudged);
-	if (drives_test)
+	if (fails)
 		return fail(STATUS_LIMIT, "%s cannot be judged at %s: %s", limit->name, sizes,
 			    why_unjudged(limit));
 	log_warning("%s was not judged at %s: %s", limit->name, sizes, why_unjudged(limit));
 	return 0;
 }
 
-int limits_conclude(const struct limits *limits)
+/* A stock peer tells the passive side of a sweep only about its last size. */
+static void note_unseen_sizes(struct limits *limits)
+{
+	const struct workload *workload = &limits->config->workload;
+
+	for (uint32_t size = 0; workload->sweep && size < workload->size_count; size++)
+		for (uint32_t i = 0; i < limits->count; i++)
+			if (!size_set_has(&limits->seen, workload->sizes[size]))
+				size_set_add(&limits->items[i].unjudged, workload->sizes[size]);
+}
+
+int limits_conclude(struct limits *limits)
 {
 	int result = 0;
+
+	if (limits->count)
+		note_unseen_sizes(limits);
 
 	for (uint32_t i = 0; i < limits->count; i++)
 		if (limits->items[i].missed.count)
 			result |= fail_as_missed(&limits->items[i], &limits->config->output);
 	for (uint32_t i = 0; i < limits->count; i++)
 		if (limits->items[i].unjudged.count || isnan(limits->items[i].worst))
-			result |= report_unjudged(&limits->items[i],
-						  config_is_active(limits->config));
+			result |= report_unjudged(&limits->items[i], must_judge(limits->config));
 	return result;
 }
 

@@ -29,11 +29,12 @@ struct limit {
 
 struct limits {
 	const struct config *config;
+	struct size_set seen;
 	uint32_t count;
 	struct limit items[MAX_LIMITS];
 };
 
-/* On the side that drives the test, fails now for a share of a link whose rate is unknown. */
+/* Fails now for a share of a link whose rate is unknown, where limits_conclude() would. */
 int limits_open(struct limits *limits, const struct config *config, const struct setting *setting);
 
 /* Judges a period of the run in progress, if the options ask for that. */
@@ -43,9 +44,9 @@ void limits_judge_interval(struct limits *limits, const struct run *interval);
 bool limits_judge_run(struct limits *limits, const struct run *run);
 
 /*
- * Fails, naming the sizes, if a limit was missed. One that could not be judged fails the side that
- * drives the test, and is a warning on the other.
+ * Fails, naming the sizes, if a limit was missed. One that could not be judged fails the client,
+ * and a server that drives the test. On any other server it is a warning.
  */
-int limits_conclude(const struct limits *limits);
+int limits_conclude(struct limits *limits);
 
 void limits_put_json(struct node list, const struct limits *limits);

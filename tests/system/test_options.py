@@ -51,6 +51,10 @@ def test_bad_input_is_refused_before_any_device(bench, arguments, message):
     assert not refused.stdout and len(refused.stderr) < 500
 
 
+def test_load_is_refused_on_srd(bench):
+    assert "over RC" in bench.run("ib_send_lat -c SRD --load", sim=None, status=2).stderr
+
+
 def test_option_without_effect_warns_on_both_sides(bench):
     for side in bench.pair("ib_read_lat -n 5 -F --report_gbit --source_ip 127.0.0.1"):
         assert re.findall(r"WARNING: (\S+) has no effect", side.stderr) == [

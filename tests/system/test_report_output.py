@@ -50,6 +50,15 @@ def test_side_without_figures_says_that_it_did_not_judge(bench):
     assert "WARNING: --limit-lat max was not judged" in server.stderr
 
 
+@pytest.mark.parametrize("ours, option, status, words", [
+    ("server", "", 0, "was not judged"), ("client", "--reversed", 3, "cannot be judged")])
+def test_sizes_that_a_stock_peer_keeps_to_itself_do_not_pass(bench, ours, option, status, words):
+    pair = bench.pair(f"ib_write_bw -a -F -n 5 {option}",
+                      stock="client" if ours == "server" else "server",
+                      **{ours: "--limit_bw=0.001", f"{ours}_status": status})
+    assert re.search(f"--limit_bw {words} at sizes 2, 4, .*, 4194304:", getattr(pair, ours).stderr)
+
+
 def test_delivery_is_no_error(bench):
     for side in bench.pair("ib_send_bw -c UD -n 400", client_sim="--drop-every 10"):
         assert re.search(r"360 of 400 messages \w+ the peer arrived, 40 lost \(10%\)", side.stderr)
@@ -162,3 +171,17 @@ def test_progress_is_for_terminals_and_is_erased(bench):
     assert "% done" not in server.wait(17).stderr
     os.close(terminal)
     os.close(device)
+
+
+def test_intervals_pacing_and_explain_on_any_device(bench):
+    _, client = bench.pair("ib_write_bw -s 64 -D 1 --interval=0.25 --explain "
+                           "--rate_limit=100 --rate_units=p --burst_size=1")
+    assert re.search(r"^ interval .* Mpps\n(?s:.*)^ lowest ", client.stdout, re.M)
+    assert "limit: this side's --rate_limit" in client.stdout
+    assert 0 < client.row.rate <= 110e-6
+
+
+def test_open_loop_under_load_on_any_device(bench):
+    _, client = bench.pair("ib_send_lat -n 21 --rate=100 --load=1k")
+    assert client.row.iterations == 21 and client.elapsed_s >= 0.2
+    assert float(re.search(r"background load:.* (\S+) Mpps", client.stdout)[1]) > 0

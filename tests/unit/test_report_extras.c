@@ -64,11 +64,11 @@ static void limits_name_the_sizes(void **state UNUSED)
 	const uint32_t sizes[] = { 2, 4, 8 };
 	const double rates[] = { 10 * MEBIBYTE, 10 * MEBIBYTE, 10 * MEBIBYTE };
 
-	report_rates("-a --limit_bw=50 host", sizes, rates, 3);
+	report_rates("-s 2:8 --limit_bw=50 host", sizes, rates, 3);
 	assert_int_equal(failure_status(), STATUS_LIMIT);
 	assert_string_equal(failure_reason(), "--limit_bw was missed at sizes 2, 4: as low as 20 "
 					      "MiB/sec, against a limit of 50");
-	report_rates("-a --limit_bw=20 host", sizes, rates, 3);
+	report_rates("-s 2:8 --limit_bw=20 host", sizes, rates, 3);
 	assert_int_equal(failure_status(), STATUS_PASSED);
 }
 

@@ -186,6 +186,8 @@ static void resolve(struct draft *draft)
 	resolve_sizes(draft);
 	resolve_end(draft);
 	resolve_qps(draft);
+	refuse_if(draft, "load", workload->transport == TRANSPORT_SRD,
+		  "writes over RC, which a device with SRD does not have");
 	refuse_if(draft, "poisson", workload->schedule_per_s == 0, "needs --rate");
 	refuse_if(draft, "rate", workload->gap_ns != 0, "cannot be used with --latency_gap");
 }
