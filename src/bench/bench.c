@@ -15,7 +15,7 @@ int bench_configure(struct bench *bench, enum test test, int argc, char **argv)
 	clock_start();
 	if (signals_open() || config_parse(&bench->config, test, argc, argv))
 		return -1;
-	return report_open(&bench->report, &bench->config);
+	return report_open(&bench->report, &bench->config) ? -1 : tracing_open(&bench->config);
 }
 
 int bench_open_devices(struct bench *bench)
@@ -59,7 +59,7 @@ int bench_meet_peer(struct bench *bench)
 
 	if (config->control.connectionless)
 		return bench_go_alone(bench);
-	if (processes_reach_peer(bench) ||
+	if (processes_reach_peer(bench) || tracing_take_client(config) ||
 	    (!bench->adapters.count && adapters_open(&bench->adapters, config)) ||
 	    peer_agree(&bench->peer, config, &bench->adapters))
 		return -1;
@@ -107,7 +107,7 @@ int bench_open_queues(struct bench *bench)
 	    check_memory_cap(bench))
 		return -1;
 	pin_workers(bench);
-	return watch_setup(bench, worker_open_queues);
+	return tracing_start(bench) ? -1 : watch_setup(bench, worker_open_queues);
 }
 
 static void describe_queues(struct bench *bench)
@@ -179,6 +179,7 @@ int bench_close(struct bench *bench)
 	crew_close(&bench->crew);
 	counters_close(&bench->counters);
 	adapters_close(&bench->adapters);
+	tracing_close(&bench->tracing);
 	partner_close(&bench->partner, bench->config.control.timeout_ns);
 	report_close(&bench->report);
 	return failure_status();

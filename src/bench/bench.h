@@ -2,6 +2,7 @@
 
 #include "bench/crew.h"
 #include "bench/processes.h"
+#include "bench/tracing.h"
 #include "handshake/peer.h"
 #include "report/report.h"
 #include "resources/counters.h"
@@ -17,6 +18,7 @@ struct bench {
 	bool alone; /* there is no control channel */
 	struct placement placement;
 	struct counters counters;
+	struct tracing tracing;
 	struct setting setting;
 	struct crew crew;
 };

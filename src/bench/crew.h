@@ -12,8 +12,9 @@ struct worker {
 	struct layout layout;
 	struct rules rules;
 	bool stock_peer;
-	bool initiates; /* sends without waiting for the peer */
-	int cpu;	/* -1 to leave it to the scheduler */
+	bool initiates;	       /* sends without waiting for the peer */
+	uint32_t trace_thread; /* from 1; 0 without --trace */
+	int cpu;	       /* -1 to leave it to the scheduler */
 
 	pthread_t thread;
 	int (*task)(struct worker *worker);

@@ -179,6 +179,7 @@ int worker_connect_queues(struct worker *worker)
 		.stock_peer = worker->stock_peer,
 		.initiates = worker->initiates,
 		.kept_samples = samples_to_keep(config),
+		.trace_thread = worker->trace_thread,
 	};
 
 	if (!config->control.rdma_cm_qps && endpoint_connect(worker->endpoint))

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "bench/bench.h"
+#include "trace/recorder.h"
 
 #include <signal.h>
 #include <string.h>
@@ -110,6 +111,8 @@ static void become_silent_end(struct bench *bench)
 	/* Two ends in the same bytes of a file would overwrite each other's messages. */
 	if (config->memory.kind == MEMORY_FILE)
 		config->memory.kind = MEMORY_HOST;
+	config->trace.path = NULL;
+	trace_abandon();
 }
 
 /* The process that the user started drives the test, so with --reversed it is the one to listen. */

@@ -227,7 +227,8 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 	int result = watch_traffic(bench, outcome);
 
 	measure_crew(&bench->crew, outcome);
-	if (counters_read(&bench->counters, &outcome->ours.counters) || result ||
+	if (counters_read(&bench->counters, &outcome->ours.counters) ||
+	    tracing_sample(&bench->tracing) || result ||
 	    check_count(bench, outcome->ours.total_received))
 		return -1;
 	if (test_is_raw(bench->config.workload.test))

@@ -296,7 +296,8 @@ static int attend(struct watch *watch)
 	if (peer_attend(&bench->peer, &watch->news))
 		return -1;
 	follow_clock(watch);
-	if (follow_senders(watch) || follow_peer(watch))
+	if (follow_senders(watch) || follow_peer(watch) ||
+	    tracing_attend(&bench->tracing, watch->now_ns, &watch->wake_ns))
 		return -1;
 	for (uint32_t i = 0; watch->stop && i < bench->crew.measuring; i++)
 		worker_stop(&bench->crew.workers[i], watch->stop);

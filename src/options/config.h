@@ -188,6 +188,11 @@ static inline bool output_wants_facts(const struct output_config *output)
 	return output->json || output->json_lines_path || output->explain;
 }
 
+struct trace_config {
+	const char *path; /* or NULL */
+	uint64_t slow_ns; /* 0 keeps every event */
+};
+
 struct latency_limit {
 	enum {
 		LIMIT_MIN,
@@ -276,6 +281,7 @@ struct config {
 	struct placement_config placement;
 	struct pacing_config pacing;
 	struct output_config output;
+	struct trace_config trace;
 	struct limit_config limits;
 	struct raw_config raw;
 	struct given_options given;

@@ -4,19 +4,13 @@
 #include <string.h>
 
 const struct option_group *const option_groups[] = {
-	&workload_options,
-	&control_options,
-	&device_options,
-	&queue_options,
-	&pacing_options,
-	&memory_options,
-	&placement_options,
-	&serving_options,
-	&output_options,
-	&limit_options,
-	&raw_options,
-	&unsupported_options,
-	NULL,
+	&workload_options,    &control_options,
+	&device_options,      &queue_options,
+	&pacing_options,      &memory_options,
+	&placement_options,   &serving_options,
+	&output_options,      &trace_options,
+	&limit_options,	      &raw_options,
+	&unsupported_options, NULL,
 };
 
 size_t option_count(void)

@@ -64,7 +64,7 @@ struct option_group {
 
 extern const struct option_group workload_options, control_options, device_options, queue_options,
 	pacing_options, memory_options, placement_options, serving_options, output_options,
-	limit_options, raw_options, unsupported_options;
+	trace_options, limit_options, raw_options, unsupported_options;
 
 /* In the order of the help, and of resolving. NULL ends it. */
 extern const struct option_group *const option_groups[];

@@ -2,6 +2,7 @@
 
 #include "base/allocate.h"
 #include "base/units.h"
+#include "traffic/tracing.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ static int post_released(struct bursts *bursts)
 	       bursts->asked - bursts->answered < bursts->ring_length) {
 		if ((sender->posted + 1) % bursts->every == 0)
 			bursts->sent_ticks[bursts->asked++ % bursts->ring_length] = clock_ticks();
-		if (sender_post(sender, sender->queues, 1, true))
+		if (sender_post_traced(sender, sender->queues, 1, true))
 			return -1;
 		/* An answer that waited for the rest of the burst would read as latency. */
 		if (bursts->asked > bursts->answered)
@@ -53,11 +54,18 @@ static int take_completions(struct bursts *bursts)
 	int answers = completions_poll(&lane->receiver.completions);
 	uint64_t now = answers > 0 ? clock_ticks() : 0;
 
-	for (int i = 0; i < answers && bursts->answered < bursts->asked; i++)
-		lane_record(lane, bursts->sent_ticks[bursts->answered++ % bursts->ring_length],
-			    now);
+	for (int i = 0; i < answers && bursts->answered < bursts->asked; i++) {
+		uint64_t sent_ticks = bursts->sent_ticks[bursts->answered++ % bursts->ring_length];
+
+		lane_record(lane, sent_ticks, now);
+		if (lane->trace)
+			trace_answered(lane->trace, lane->trace->sends,
+				       bursts->answered * bursts->every, now, sent_ticks);
+	}
 	if (answers < 0 || receiver_take(&lane->receiver, answers))
 		return -1;
+	if (lane->trace)
+		lane_trace_receives(lane, answers, now);
 
 	int sent = completions_poll(&sender->completions);
 
@@ -66,6 +74,8 @@ static int take_completions(struct bursts *bursts)
 			return fault_in_completion(&lane->fault, FAULT_SEND,
 						   &sender->completions.entries[i]);
 	sender->queues->completed = sender->completed;
+	if (lane->trace && sent > 0)
+		trace_completed(lane->trace, lane->trace->sends, clock_ticks(), (uint64_t)sent);
 	return sent < 0 ? -1 : 0;
 }
 

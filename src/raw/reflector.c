@@ -21,6 +21,8 @@ static int send_back(struct lane *lane, const struct ibv_wc *entry)
 	else
 		frame_swap_all(frame, entry->byte_len);
 	lane->sender.posted++;
+	if (lane->trace)
+		trace_posted(lane->trace, lane->trace->sends, clock_ticks(), 1, 0);
 	/* It keeps its receive's id, and is posted as a receive again once it has gone. */
 	return poster_post_control(&lane->sender.poster, entry->wr_id, IBV_WR_SEND, &request, &sge);
 }
@@ -40,6 +42,10 @@ static int take_frames(struct reflector *reflector)
 		if (!lane->started_ns)
 			lane_start(lane);
 		receiver_count(receiver, reflector->waiting, clock_ticks());
+		if (lane->trace)
+			trace_received(lane->trace, lane->trace->receives,
+				       lane->trace->receives->qp, clock_ticks(),
+				       (uint32_t)reflector->waiting);
 	}
 	for (; reflector->next < reflector->waiting &&
 	       lane->sender.posted - lane->sender.completed < lane->sender.depth;
@@ -52,8 +58,16 @@ static int take_frames(struct reflector *reflector)
 			return -1;
 		if (replies)
 			reflector->until_reply = reflector->every;
+		else if (lane->trace)
+			trace_receives_posted(lane->trace, lane->trace->receives, clock_ticks(), 1);
 	}
 	return 1;
+}
+
+static void trace_freed(struct trace_lane *trace, uint64_t now, uint32_t count)
+{
+	trace_completed(trace, trace->sends, now, count);
+	trace_receives_posted(trace, trace->receives, now, count);
 }
 
 static int free_buffers(struct lane *lane)
@@ -74,6 +88,8 @@ static int free_buffers(struct lane *lane)
 		sender->queues->last_ticks = clock_ticks();
 		meter_note(&sender->meter, sender->queues->last_ticks, sender->posted,
 			   sender->completed);
+		if (lane->trace)
+			trace_freed(lane->trace, sender->queues->last_ticks, (uint32_t)count);
 	}
 	return count;
 }

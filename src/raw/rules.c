@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/log.h"
+#include "trace/recorder.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -102,7 +103,8 @@ int rules_reserve(struct rules *rules)
 
 int rules_add(struct rules *rules, const struct connection *connection, struct rule *rule)
 {
-	struct ibv_flow *flow = ibv_create_flow(connection->qp, &rule->attr);
+	struct ibv_flow *flow =
+		trace_allocated(TRACE_FLOW, ibv_create_flow(connection->qp, &rule->attr));
 
 	if (flow) {
 		rules->flows[rules->count++] = flow;
@@ -142,7 +144,7 @@ int rules_open(struct rules *rules, const struct connection *connection,
 void rules_close(struct rules *rules)
 {
 	for (size_t i = 0; i < rules->count; i++) {
-		int error = ibv_destroy_flow(rules->flows[i]);
+		int error = TRACE_RELEASE_WITH(ibv_destroy_flow, TRACE_FLOW, rules->flows[i]);
 
 		if (error)
 			fail(STATUS_SETUP, "cannot destroy a flow rule: %s", strerror(error));

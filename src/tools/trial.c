@@ -24,8 +24,9 @@
 bool trial_takes(const struct option_row *row)
 {
 	static const char *const refused[] = {
-		"out_json", "out_json_file", "json-lines",     "output",	 "help",
-		"version",  "keep-serving",  "run_infinitely", "connectionless", "loopback",
+		"out_json",	  "out_json_file", "json-lines",   "output",
+		"help",		  "version",	   "keep-serving", "run_infinitely",
+		"connectionless", "loopback",	   "trace",	   "trace-slow",
 	};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(refused); i++)

@@ -33,7 +33,7 @@ const struct trace_declaration trace_declarations[TRACE_TYPES] = {
 	[TRACE_ASYNC] = { "async", FIELDS({ "event", FIELD_ASYNC_EVENT }, NUMBER("port")) },
 	[TRACE_LOST] = { "lost", FIELDS(NUMBER("count")) },
 	[TRACE_RUN_BEGIN] = { "run_begin", FIELDS(NUMBER("size")) },
-	[TRACE_RUN_END] = { "run_end" },
+	[TRACE_RUN_END] = { .name = "run_end" },
 	[TRACE_SIGNAL] = { "signal", FIELDS(NUMBER("number")) },
 };
 /* clang-format on */

@@ -52,6 +52,8 @@ enum trace_resource {
 #define FACT_REMOTE "remote"
 
 #define TRACE_MAX_VALUES 5
+#define TRACE_MAX_COUNTERS 256
+#define TRACE_NAME_BYTES 64
 /* Thread 0 stands for all that is not traffic. */
 #define TRACE_MAX_THREADS 2048
 

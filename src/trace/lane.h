@@ -45,9 +45,13 @@ void trace_lane_end(struct trace_lane *lane);
 
 void trace_lane_sample(struct trace_lane *lane, uint64_t now);
 
+static inline uint64_t trace_room(const struct trace_queue *queue)
+{
+	return queue->depth - (queue->producer - queue->consumer);
+}
+
 #define TRACE_POSITIONS(queue, count)                                                              \
-	(count), (queue)->producer, (queue)->consumer,                                             \
-		(queue)->depth - ((queue)->producer - (queue)->consumer)
+	(count), (queue)->producer, (queue)->consumer, trace_room(queue)
 
 /* The last `unsignalled` requests on the queue will give no completion of their own. */
 ALWAYS_INLINE void trace_posted(struct trace_lane *lane, struct trace_queue *queue, uint64_t now,
@@ -104,11 +108,11 @@ ALWAYS_INLINE void trace_completed(struct trace_lane *lane, struct trace_queue *
 	trace_sample_if_due(lane, now);
 }
 
-/* The peer's answer to the last request, which was posted at `since`. */
+/* The peer's answer to the request with this number, which was posted at `since`. */
 ALWAYS_INLINE void trace_answered(struct trace_lane *lane, const struct trace_queue *queue,
-				  uint64_t now, uint64_t since)
+				  uint64_t request, uint64_t now, uint64_t since)
 {
-	RING_PUSH(lane->ring, TRACE_ANSWER, queue->qp, now, queue->producer, now - since);
+	RING_PUSH(lane->ring, TRACE_ANSWER, queue->qp, now, request, now - since);
 }
 
 ALWAYS_INLINE void trace_receives_posted(struct trace_lane *lane, struct trace_queue *queue,

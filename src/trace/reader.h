@@ -2,9 +2,6 @@
 
 #include "trace/tool.h"
 
-#define TRACE_MAX_COUNTERS 256
-#define TRACE_NAME_BYTES 64
-
 /* What the reader has learnt of the file so far. */
 struct trace_file {
 	uint32_t version; /* 0 unless it is a trace that we can read */

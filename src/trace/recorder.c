@@ -28,6 +28,8 @@ static struct recorder {
 	uint64_t start_unix_ns;
 	uint64_t note_count;
 	bool has_file;
+	uint32_t counter_count;
+	char counters[TRACE_MAX_COUNTERS][TRACE_NAME_BYTES];
 	char path[PATH_MAX];
 } * recorder;
 
@@ -121,8 +123,11 @@ int trace_create(const char *path, uint64_t patience_ns)
 
 void trace_fact(const char *key, const char *value)
 {
-	if (recorder && recorder->has_file)
-		encoder_fact(&recorder->writer.encoder, key, value);
+	if (!recorder || !recorder->has_file ||
+	    !signal_lock_take(&recorder->writer.lock, NO_DEADLINE))
+		return;
+	encoder_fact(&recorder->writer.encoder, key, value);
+	signal_lock_give(&recorder->writer.lock);
 }
 
 int trace_start(uint32_t lane_count)
@@ -229,8 +234,26 @@ void trace_async_event(unsigned int event, uint32_t qp, unsigned int port)
 	note((struct trace_event){ .type = TRACE_ASYNC, .qp = qp, .values = { event, port } });
 }
 
-void trace_counter(uint32_t name, uint64_t change, uint64_t since_ticks)
+/* A name goes into the file when it is first used. */
+static uint32_t number_of_counter(const char *name)
 {
-	note((struct trace_event){ .type = TRACE_COUNTER,
-				   .values = { since_ticks, name, change } });
+	uint32_t number = 0;
+	char key[32];
+
+	while (number < recorder->counter_count && strcmp(recorder->counters[number], name) != 0)
+		number++;
+	if (number < recorder->counter_count || number == TRACE_MAX_COUNTERS)
+		return number;
+	snprintf(recorder->counters[recorder->counter_count++], TRACE_NAME_BYTES, "%s", name);
+	snprintf(key, sizeof(key), FACT_COUNTER "%u", number);
+	trace_fact(key, name);
+	return number;
+}
+
+void trace_counter(const char *name, uint64_t change, uint64_t since_ticks)
+{
+	if (recorder)
+		note((struct trace_event){
+			.type = TRACE_COUNTER,
+			.values = { since_ticks, number_of_counter(name), change } });
 }

@@ -47,8 +47,8 @@ int trace_released(enum trace_resource kind, uintptr_t object, int error);
 void trace_qp_state(uint32_t qp, unsigned int state);
 void trace_async_event(unsigned int event, uint32_t qp, unsigned int port);
 
-/* `name` is the N of a fact "counter.N". */
-void trace_counter(uint32_t name, uint64_t change, uint64_t since_ticks);
+/* From the main thread only. */
+void trace_counter(const char *name, uint64_t change, uint64_t since_ticks);
 
 /* For trace/lane.c: the ring of a traffic thread, from 1. It lasts until trace_close(). */
 struct source *trace_add_source(uint32_t thread);

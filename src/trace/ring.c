@@ -1,21 +1,36 @@
 #include "trace/ring.h"
 
-#include "base/allocate.h"
+#include "base/failure.h"
 
-#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static size_t mapped_bytes(const struct trace_ring *ring)
+{
+	return (ring->mask + 1 + RING_PREFETCH_WORDS) * sizeof(uint64_t);
+}
 
 int ring_open(struct trace_ring *ring, size_t bytes)
 {
 	size_t words = bytes / sizeof(uint64_t);
 
 	*ring = (struct trace_ring){ .room = words, .mask = words - 1 };
-	ring->words = allocate(words + RING_PREFETCH_WORDS, sizeof(uint64_t), "the trace's events");
-	return ring->words ? 0 : -1;
+
+	void *memory = mmap(NULL, mapped_bytes(ring), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return fail(STATUS_SETUP, "out of memory for the trace's events (%zu bytes)",
+			    bytes);
+	madvise(memory, mapped_bytes(ring), MADV_HUGEPAGE);
+	ring->words = memset(memory, 0, mapped_bytes(ring));
+	return 0;
 }
 
 void ring_close(struct trace_ring *ring)
 {
-	free(ring->words);
+	if (ring->words)
+		munmap(ring->words, mapped_bytes(ring));
 	*ring = (struct trace_ring){ 0 };
 }
 

@@ -1,24 +1,35 @@
 #include "trace/signal_lock.h"
 
+#include "base/compiler.h"
 #include "base/wait.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static bool try_take(struct signal_lock *lock, pid_t self)
+{
+	pid_t nobody = 0;
+
+	return __atomic_compare_exchange_n(&lock->owner, &nobody, self, false, __ATOMIC_ACQUIRE,
+					   __ATOMIC_RELAXED);
+}
+
 bool signal_lock_take(struct signal_lock *lock, uint64_t deadline_ns)
 {
 	pid_t self = (pid_t)syscall(SYS_gettid);
+	bool taken;
 
-	for (;;) {
-		pid_t owner = 0;
-
-		if (__atomic_compare_exchange_n(&lock->owner, &owner, self, false, __ATOMIC_ACQUIRE,
-						__ATOMIC_RELAXED))
-			return true;
-		if (owner == self || monotonic_ns() >= deadline_ns)
-			return false;
+	if (SAMPLE(lock->owner) == self)
+		return false;
+	/* A holder that comes straight back waits its turn, or it would starve the others. */
+	if (!SAMPLE(lock->waiters) && try_take(lock, self))
+		return true;
+	__atomic_add_fetch(&lock->waiters, 1, __ATOMIC_RELAXED);
+	do
 		poll(NULL, 0, 1);
-	}
+	while (!(taken = try_take(lock, self)) && monotonic_ns() < deadline_ns);
+	__atomic_sub_fetch(&lock->waiters, 1, __ATOMIC_RELAXED);
+	return taken;
 }
 
 void signal_lock_give(struct signal_lock *lock)

@@ -7,6 +7,7 @@
 /* A lock that a signal handler may ask for. Zeroed, it is free. */
 struct signal_lock {
 	pid_t owner;
+	uint32_t waiters;
 };
 
 /* False if the caller's own thread holds it, or another still does at the deadline. */

@@ -59,9 +59,7 @@ static void sift(struct source *source, struct drain *drain, const struct trace_
 	} else if (event->time <= source->keep_until_ticks) {
 		let_go(source, drain, source->seen, 0);
 	} else if (event->type == TRACE_RUN_END ||
-		   (none_held && !trace_declarations[event->type].routine) ||
-		   (event->type == TRACE_SWITCHES &&
-		    trace_start_of(event) <= source->keep_until_ticks)) {
+		   (none_held && !trace_declarations[event->type].routine)) {
 		let_go(source, drain, source->seen, UINT64_MAX);
 	}
 }

@@ -89,11 +89,9 @@ static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGILL,	SIGFPE,	 SIGABRT,
 
 static struct sigaction earlier_actions[ARRAY_LENGTH(fatal_signals)];
 static struct writer *guarded;
-static bool dying;
 
 static void write_last_words(struct writer *writer, int signal_number)
 {
-	PUBLISH(dying, true);
 	/* The lock is never given back, so that nothing follows in the file. */
 	if (!signal_lock_take(&writer->lock, monotonic_ns() + DYING_PATIENCE_NS)) {
 		outbuf_flush(&writer->encoder.out);
@@ -155,8 +153,7 @@ static void *write_until_ending(void *argument)
 	struct pollfd wake = { .fd = writer->wake_fd, .events = POLLIN };
 	uint64_t flush_ns = 0;
 
-	/* The lock is not fair, so a handler that waits for it must be let in. */
-	while (!SAMPLE(dying) && signal_lock_take(&writer->lock, 0)) {
+	while (signal_lock_take(&writer->lock, NO_DEADLINE)) {
 		bool ending = __atomic_load_n(&writer->ending, __ATOMIC_ACQUIRE);
 		bool more = write_round(writer);
 

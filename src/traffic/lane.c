@@ -1,6 +1,7 @@
 #include "traffic/lane.h"
 
 #include "base/allocate.h"
+#include "traffic/tracing.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -41,6 +42,8 @@ int lane_open(struct lane *lane, const struct lane_plan *plan)
 	    credits_open(&lane->credits, &lane->sender.poster) ||
 	    receiver_open(&lane->receiver, endpoint, plan->layout, checker, &lane->credits, fault))
 		return recorded_unless_set(fault);
+	if (plan->trace_thread && lane_has_work(lane) && lane_open_trace(lane, plan->trace_thread))
+		return recorded_unless_set(fault);
 	if (workload->latency && lane_has_work(lane) &&
 	    (open_latency_record(&lane->latency, plan->kept_samples) ||
 	     ping_pong_prepare(lane, true)))
@@ -54,6 +57,8 @@ void lane_close(struct lane *lane)
 	free(lane->latency.in_margins);
 	free(lane->latency.samples);
 	lane->latency = (struct latency_record){ 0 };
+	trace_lane_close(lane->trace);
+	lane->sender.trace = lane->trace = NULL;
 	receiver_close(&lane->receiver);
 	credits_close(&lane->credits);
 	sender_close(&lane->sender);
@@ -94,8 +99,13 @@ int lane_prepare(struct lane *lane, const struct lane_job *job, bool first_run)
 
 int lane_run(struct lane *lane)
 {
+	if (lane->trace)
+		trace_lane_begin(lane->trace, lane->job.size_bytes);
+
 	int result = lane->loop(lane);
 
+	if (lane->trace)
+		trace_lane_end(lane->trace);
 	meter_stop(&lane->receiver.meter, lane->receiver.received);
 	return result;
 }

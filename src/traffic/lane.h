@@ -66,6 +66,7 @@ struct lane {
 	struct checker checker;
 	struct latency_record latency;
 	uint32_t probes_sent;
+	struct trace_lane *trace; /* NULL without --trace */
 };
 
 struct lane_plan {
@@ -74,6 +75,7 @@ struct lane_plan {
 	bool stock_peer;
 	bool initiates;
 	uint64_t kept_samples;
+	uint32_t trace_thread; /* from 1; 0 without --trace */
 };
 
 /* These return -1 with `fault` set. Open a lane before the peer may send. */

@@ -2,6 +2,7 @@
 #include "traffic/lane.h"
 
 #include "base/units.h"
+#include "traffic/tracing.h"
 
 #define WARM_UP_EXCHANGES 8
 #define LARGE_MESSAGE_BYTES MIB
@@ -261,6 +262,19 @@ static uint64_t pause_before_post(struct exchange *exchange)
 	return scheduled ? MIN(until, now) : now;
 }
 
+/* `begin` is 0 where no sample ends. */
+ALWAYS_INLINE void trace_answer(struct lane *lane, enum answer answer, uint64_t begin, uint64_t now)
+{
+	struct trace_lane *trace = lane->trace;
+
+	if (answer == ANSWER_RECEIVE)
+		lane_trace_receives(lane, 1, now);
+	if (answer == ANSWER_COMPLETION)
+		trace_completed(trace, trace->sends, now, 1);
+	else if (begin && lane->latency.current)
+		trace_answered(trace, trace->sends, trace->sends->producer, now, begin);
+}
+
 ALWAYS_INLINE enum outcome await_answer(struct exchange *exchange, const enum answer answer,
 					const bool general, uint64_t *now)
 {
@@ -287,12 +301,15 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	const bool initiates = answer == ANSWER_COMPLETION || lane->initiates;
 	bool pauses =
 		general && (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate);
+	struct trace_lane *trace = general ? lane->trace : NULL;
 	uint64_t begin = 0, now = clock_ticks();
 	enum outcome outcome = ARRIVED;
 
 	while (count && !(initiates && SAMPLE(lane->stop))) {
 		if (!initiates && (outcome = await_answer(exchange, answer, general, &now)))
 			break;
+		if (trace && !initiates)
+			trace_answer(lane, answer, pauses ? 0 : begin, now);
 		if (pauses) {
 			if (begin)
 				lane_record(lane, begin, now);
@@ -301,11 +318,15 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 		}
 		if (post(exchange, answer, general))
 			return -1;
+		if (trace)
+			trace_posted(trace, trace->sends, now, 1, 0);
 		if (begin)
 			lane_record(lane, begin, now);
 		begin = now;
 		if (answer != ANSWER_COMPLETION && (outcome = await_completion(lane)))
 			break;
+		if (trace && answer != ANSWER_COMPLETION)
+			trace_completed(trace, trace->sends, clock_ticks(), 1);
 		if (initiates && (outcome = await_answer(exchange, answer, general, &now))) {
 			if (!general || outcome != LOST)
 				break;
@@ -313,6 +334,8 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 			begin = 0;
 			continue;
 		}
+		if (trace && initiates)
+			trace_answer(lane, answer, begin, now);
 		if (general)
 			exchange->round_trip_ticks = now - begin;
 		count--;
@@ -329,7 +352,7 @@ static int exchange_specialised(struct exchange *exchange, uint64_t count)
 	enum answer answer = answer_for(workload);
 
 	if (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate ||
-	    plan->probes || (answer == ANSWER_TAG && !exchange->tag_in))
+	    plan->probes || (answer == ANSWER_TAG && !exchange->tag_in) || exchange->lane->trace)
 		return exchange_messages(exchange, count, answer, true);
 	if (answer == ANSWER_COMPLETION)
 		return exchange_messages(exchange, count, ANSWER_COMPLETION, false);

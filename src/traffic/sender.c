@@ -124,7 +124,7 @@ static int refill_queue(struct sender *sender, struct send_queue *queue, bool pa
 		count = sender->budget;
 		signal_last |= sender->signals_bursts;
 	}
-	if (sender_post(sender, queue, (uint32_t)count, signal_last))
+	if (sender_post_traced(sender, queue, (uint32_t)count, signal_last))
 		return -1;
 	if (paced)
 		sender->budget -= queue->posted - posted_before;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stats/clock.h"
+#include "trace/lane.h"
 #include "traffic/completions.h"
 #include "traffic/credits.h"
 #include "traffic/meter.h"
@@ -12,8 +13,8 @@
 
 /*
  * Keeps the send queues full. Only a queue that has just completed something is looked at, so the
- * cost of a message does not depend on the number of QPs. `general` adds pacing, credits and
- * validation, and is a constant in each caller.
+ * cost of a message does not depend on the number of QPs. `general` adds pacing, credits,
+ * validation and tracing, and is a constant in each caller.
  */
 struct sender {
 	struct poster poster;
@@ -31,6 +32,7 @@ struct sender {
 	struct pacer pacer;
 	uint64_t budget; /* messages that the pacer has released */
 	bool signals_bursts;
+	struct trace_lane *trace; /* the lane's */
 };
 
 int sender_open(struct sender *sender, const struct endpoint *endpoint, struct checker *checker,
@@ -79,6 +81,27 @@ ALWAYS_INLINE int sender_post(struct sender *sender, struct send_queue *queue, u
 	sender->posted += count;
 	return UNLIKELY(signal_last) ? poster_post_and_signal(poster, queue, count)
 				     : poster->post(poster, queue, count);
+}
+
+/* As sender_post(), and tells the trace if there is one. */
+ALWAYS_INLINE int sender_post_traced(struct sender *sender, struct send_queue *queue,
+				     uint32_t count, bool signal_last)
+{
+	struct trace_lane *trace = count ? sender->trace : NULL;
+	uint64_t now = trace ? clock_ticks() : 0, before = queue->posted;
+
+	if (sender_post(sender, queue, count, signal_last))
+		return -1;
+	if (!trace || queue->posted == before)
+		return 0;
+
+	struct trace_queue *traced = &trace->sends[queue->index];
+
+	trace_posted(trace, traced, now, (uint32_t)(queue->posted - before),
+		     send_queue_unsignalled(queue));
+	if (trace_room(traced) < sender->poster.list_length && queue->posted < queue->target)
+		trace_stopped(trace, traced, now);
+	return 0;
 }
 
 ALWAYS_INLINE int sender_refill(struct sender *sender, const bool general)
@@ -131,6 +154,9 @@ ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
 		queue->completed += messages;
 		queue->last_ticks = now;
 		completed += messages;
+		if (general && sender->trace)
+			trace_completed(sender->trace, &sender->trace->sends[queue->index], now,
+					messages);
 		if (general && sender_check_returned(sender, queue))
 			return -1;
 		sender_make_ready(sender, queue);

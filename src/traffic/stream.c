@@ -2,20 +2,29 @@
 #include "traffic/lane.h"
 
 #include "base/units.h"
+#include "traffic/tracing.h"
 
 /* A mailbox wakes no one, so a lane that waits for events looks at it this often. */
 #define MAILBOX_PERIOD_NS (50 * NS_PER_US)
 #define MAX_ARREARS_NS (100 * NS_PER_MS)
 
-ALWAYS_INLINE int receive(struct lane *lane)
+ALWAYS_INLINE int take_arrivals(struct lane *lane, int count, const bool general)
 {
-	struct receiver *receiver = &lane->receiver;
-	int count = completions_poll(&receiver->completions);
+	uint64_t now = clock_ticks();
 
-	if (count <= 0)
-		return count;
-	receiver_count(receiver, count, clock_ticks());
-	return receiver_take(receiver, count) ? -1 : count;
+	receiver_count(&lane->receiver, count, now);
+	if (receiver_take(&lane->receiver, count))
+		return -1;
+	if (general && lane->trace)
+		lane_trace_receives(lane, count, now);
+	return count;
+}
+
+ALWAYS_INLINE int receive(struct lane *lane, const bool general)
+{
+	int count = completions_poll(&lane->receiver.completions);
+
+	return count <= 0 ? count : take_arrivals(lane, count, general);
 }
 
 static int exchange_credits(struct lane *lane)
@@ -63,7 +72,7 @@ ALWAYS_INLINE int flow(struct lane *lane, uint64_t awaited, bool timed, const bo
 		if ((sending || general) &&
 		    (sender_refill(sender, general) || (sent = sender_reap(sender, general)) < 0))
 			return -1;
-		if (receives && (received = receive(lane)) < 0)
+		if (receives && (received = receive(lane, general)) < 0)
 			return -1;
 		if (general && lane->credits.kind && (checked = exchange_credits(lane)) < 0)
 			return -1;
@@ -85,7 +94,8 @@ static int flow_specialised(struct lane *lane, uint64_t awaited, bool timed)
 {
 	bool receives = lane->receiver.queues != NULL;
 
-	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0)
+	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0 ||
+	    lane->trace)
 		return flow(lane, awaited, timed, receives, true);
 	return receives ? flow(lane, awaited, timed, true, false)
 			: flow(lane, awaited, timed, false, false);
@@ -124,7 +134,7 @@ static int take_last_arrivals(struct lane *lane)
 	int count = 1;
 
 	while (count > 0 && lane->receiver.received < limit)
-		count = receive(lane);
+		count = receive(lane, true);
 	return count < 0 ? -1 : 0;
 }
 
@@ -167,9 +177,7 @@ int stream_run(struct lane *lane)
 			    : 0;
 
 	start_pacing(sender, &lane->job, lane_start(lane));
-	if (first > 0)
-		receiver_count(&lane->receiver, first, clock_ticks());
-	if (first < 0 || (first && receiver_take(&lane->receiver, first)))
+	if (first < 0 || (first && take_arrivals(lane, first, true) < 0))
 		return -1;
 	if (lane->job.background) {
 		if (sender_refill_general(sender))
