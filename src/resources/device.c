@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "resources/port.h"
 #include "resources/sysfs.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,7 +82,7 @@ static int device_open(struct device *device, struct ibv_device *listed,
 	bool dual = config->workload.dual_port;
 	int err;
 
-	device->context = ibv_open_device(listed);
+	device->context = trace_allocated(TRACE_DEVICE, ibv_open_device(listed));
 	if (!device->context)
 		return fail_to_open(listed);
 	device->name = ibv_get_device_name(device->context->device);
@@ -113,11 +114,11 @@ static bool has_active_port(struct ibv_device *listed, uint8_t port)
 
 	if (state >= 0)
 		return state == IBV_PORT_ACTIVE;
-	context = ibv_open_device(listed);
+	context = trace_allocated(TRACE_DEVICE, ibv_open_device(listed));
 	if (!context)
 		return false;
 	active = !ibv_query_port(context, port, &attr) && attr.state == IBV_PORT_ACTIVE;
-	ibv_close_device(context);
+	TRACE_RELEASE_WITH(ibv_close_device, TRACE_DEVICE, context);
 	return active;
 }
 
@@ -205,7 +206,9 @@ int adapters_open(struct adapters *adapters, const struct config *config)
 void adapters_close(struct adapters *adapters)
 {
 	for (uint32_t i = 0; i < adapters->count; i++)
-		if (adapters->devices[i].context && ibv_close_device(adapters->devices[i].context))
+		if (adapters->devices[i].context &&
+		    TRACE_RELEASE_WITH(ibv_close_device, TRACE_DEVICE,
+				       adapters->devices[i].context))
 			log_warning("cannot close a device: %s", strerror(errno));
 	memset(adapters, 0, sizeof(*adapters));
 }

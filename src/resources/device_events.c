@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/log.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -63,11 +64,45 @@ static int judge_event(const struct device *device, const struct ibv_async_event
 	}
 }
 
+static void trace_event(const struct ibv_async_event *event)
+{
+	enum ibv_event_type type = event->event_type;
+
+	switch (type) {
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+		trace_async_event(type, event->element.qp->qp_num, 0);
+		trace_qp_state(event->element.qp->qp_num, IBV_QPS_ERR);
+		break;
+	case IBV_EVENT_COMM_EST:
+	case IBV_EVENT_SQ_DRAINED:
+	case IBV_EVENT_PATH_MIG:
+	case IBV_EVENT_PATH_MIG_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		trace_async_event(type, event->element.qp->qp_num, 0);
+		break;
+	case IBV_EVENT_PORT_ACTIVE:
+	case IBV_EVENT_PORT_ERR:
+	case IBV_EVENT_LID_CHANGE:
+	case IBV_EVENT_PKEY_CHANGE:
+	case IBV_EVENT_SM_CHANGE:
+	case IBV_EVENT_CLIENT_REREGISTER:
+	case IBV_EVENT_GID_CHANGE:
+		trace_async_event(type, 0, (unsigned int)event->element.port_num);
+		break;
+	default:
+		trace_async_event(type, 0, 0);
+	}
+}
+
 int device_take_events(struct device *device)
 {
 	struct ibv_async_event event;
 
 	while (!ibv_get_async_event(device->context, &event)) {
+		trace_event(&event);
+
 		int result = judge_event(device, &event);
 
 		ibv_ack_async_event(&event);

@@ -7,6 +7,7 @@
 #include "resources/path.h"
 #include "resources/rate_limit.h"
 #include "resources/vendor.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -148,7 +149,7 @@ int endpoint_open(struct endpoint *endpoint, const struct endpoint_plan *plan)
 		.reorders = plan->peer_reorders && !plan->mailboxes && mlx5_ops.reorder_depth,
 	};
 	warn_of_options(endpoint);
-	endpoint->pd = ibv_alloc_pd(plan->device->context);
+	endpoint->pd = trace_allocated(TRACE_PD, ibv_alloc_pd(plan->device->context));
 	if (!endpoint->pd)
 		return fail_to_create(plan->device, "a protection domain");
 	if (open_connections(endpoint) || buffers_open(endpoint) || queues_open(endpoint))
@@ -194,7 +195,7 @@ static int open_address_handle(const struct endpoint *endpoint, struct connectio
 			return 0;
 		}
 	}
-	connection->ah = ibv_create_ah(endpoint->pd, &attr);
+	connection->ah = trace_allocated(TRACE_AH, ibv_create_ah(endpoint->pd, &attr));
 	if (connection->ah)
 		return 0;
 	fail_to_create(endpoint->plan.device, "an address handle for the peer");
@@ -289,13 +290,19 @@ static void close_connections(struct endpoint *endpoint)
 
 	for (struct connection *connection = first; connection < end; connection++) {
 		if (connection->qp)
-			warn_unless_released(ibv_destroy_qp(connection->qp), "a QP");
+			warn_unless_released(
+				TRACE_RELEASE_WITH(ibv_destroy_qp, TRACE_QP, connection->qp),
+				"a QP");
 		if (connection->target)
-			warn_unless_released(ibv_destroy_qp(connection->target), "a QP");
+			warn_unless_released(
+				TRACE_RELEASE_WITH(ibv_destroy_qp, TRACE_QP, connection->target),
+				"a QP");
 	}
 	for (struct connection *connection = first; connection < end; connection++)
 		if (connection->ah && (connection == first || connection->ah != connection[-1].ah))
-			warn_unless_released(ibv_destroy_ah(connection->ah), "an address handle");
+			warn_unless_released(
+				TRACE_RELEASE_WITH(ibv_destroy_ah, TRACE_AH, connection->ah),
+				"an address handle");
 	free(endpoint->connections);
 }
 
@@ -307,6 +314,7 @@ void endpoint_close(struct endpoint *endpoint)
 	queues_close(endpoint);
 	buffers_close(endpoint);
 	if (endpoint->pd)
-		warn_unless_released(ibv_dealloc_pd(endpoint->pd), "the protection domain");
+		warn_unless_released(TRACE_RELEASE_WITH(ibv_dealloc_pd, TRACE_PD, endpoint->pd),
+				     "the protection domain");
 	*endpoint = (struct endpoint){ 0 };
 }

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "resources/vendor.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -91,7 +92,7 @@ static bool try_qp(struct endpoint *endpoint, struct connection *connection)
 		attr.send_ops_flags = send_operations(&endpoint->plan);
 	}
 
-	connection->qp = create(endpoint, connection, &attr);
+	connection->qp = trace_allocated(TRACE_QP, create(endpoint, connection, &attr));
 	if (!connection->qp)
 		return false;
 	connection->qp_ex = endpoint->wr_api ? ibv_qp_to_qp_ex(connection->qp) : NULL;
@@ -101,7 +102,7 @@ static bool try_qp(struct endpoint *endpoint, struct connection *connection)
 
 static void discard_qp(struct connection *connection)
 {
-	warn_unless_released(ibv_destroy_qp(connection->qp), "a QP");
+	warn_unless_released(TRACE_RELEASE_WITH(ibv_destroy_qp, TRACE_QP, connection->qp), "a QP");
 	connection->qp = NULL;
 }
 
@@ -197,7 +198,8 @@ static bool try_target(const struct endpoint *endpoint, struct connection *conne
 		.srq = endpoint->srq,
 	};
 
-	connection->target = create(endpoint, connection, endpoint->xrc_domain ? &xrc : &dc);
+	connection->target = trace_allocated(
+		TRACE_QP, create(endpoint, connection, endpoint->xrc_domain ? &xrc : &dc));
 	return connection->target;
 }
 

@@ -5,6 +5,7 @@
 #include "resources/gid.h"
 #include "resources/path.h"
 #include "resources/vendor.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -81,8 +82,10 @@ static int move(const struct connection *connection, struct ibv_qp *qp, struct i
 
 	attr->qp_state = state;
 	err = ibv_modify_qp(qp, attr, IBV_QP_STATE | mask);
-	if (!err)
+	if (!err) {
+		trace_qp_state(qp->qp_num, state);
 		return 0;
+	}
 
 	err = err > 0 ? err : errno;
 	fail(STATUS_SETUP, "cannot bring QP %#06x of %s to %s: %s", qp->qp_num, device->name,

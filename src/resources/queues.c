@@ -3,6 +3,7 @@
 #include "base/allocate.h"
 #include "base/failure.h"
 #include "base/log.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -97,11 +98,11 @@ static int open_thread_domain(struct endpoint *endpoint)
 	if (!plan->queue->no_lock && !plan->own_thread_domain)
 		return 0;
 	errno = 0;
-	parent_attr.td = endpoint->thread_domain =
-		ibv_alloc_td(plan->device->context, &thread_attr);
+	parent_attr.td = endpoint->thread_domain = trace_allocated(
+		TRACE_THREAD_DOMAIN, ibv_alloc_td(plan->device->context, &thread_attr));
 	if (parent_attr.td)
-		endpoint->parent_domain =
-			ibv_alloc_parent_domain(plan->device->context, &parent_attr);
+		endpoint->parent_domain = trace_allocated(
+			TRACE_PD, ibv_alloc_parent_domain(plan->device->context, &parent_attr));
 	if (endpoint->parent_domain)
 		return 0;
 	if (plan->queue->no_lock)
@@ -124,10 +125,10 @@ static struct ibv_cq *create_cq(const struct endpoint *endpoint, uint32_t entrie
 
 	errno = 0;
 	if (endpoint->parent_domain)
-		cq = ibv_cq_ex_to_cq(ibv_create_cq_ex(context, &attr));
+		cq = trace_allocated(TRACE_CQ, ibv_cq_ex_to_cq(ibv_create_cq_ex(context, &attr)));
 	if (!cq && errno_is_refusal())
-		cq = ibv_create_cq(context, (int)entries, NULL, attr.channel,
-				   (int)attr.comp_vector);
+		cq = trace_allocated(TRACE_CQ, ibv_create_cq(context, (int)entries, NULL,
+							     attr.channel, (int)attr.comp_vector));
 	if (!cq)
 		fail_to_create(endpoint->plan.device, "a completion queue");
 	return cq;
@@ -168,7 +169,8 @@ static int open_cqs(struct endpoint *endpoint)
 	uint32_t senders = sending_count(plan), receivers = receiving_count(plan);
 
 	if (plan->queue->events) {
-		endpoint->channel = ibv_create_comp_channel(plan->device->context);
+		endpoint->channel = trace_allocated(TRACE_CHANNEL,
+						    ibv_create_comp_channel(plan->device->context));
 		if (!endpoint->channel)
 			return fail_to_create(plan->device, "a completion channel");
 	}
@@ -201,10 +203,11 @@ static int open_xrc_srq(struct endpoint *endpoint, struct ibv_srq_attr size)
 		.cq = endpoint->recv_cqs.count ? endpoint->recv_cqs.cqs[0] : endpoint->idle_cq,
 	};
 
-	attr.xrcd = endpoint->xrc_domain = ibv_open_xrcd(device->context, &domain_attr);
+	attr.xrcd = endpoint->xrc_domain =
+		trace_allocated(TRACE_XRC_DOMAIN, ibv_open_xrcd(device->context, &domain_attr));
 	if (!attr.xrcd)
 		return fail_to_create(device, "an XRC domain");
-	endpoint->srq = ibv_create_srq_ex(device->context, &attr);
+	endpoint->srq = trace_allocated(TRACE_SRQ, ibv_create_srq_ex(device->context, &attr));
 	return endpoint->srq ? 0 : fail_to_create(device, "an XRC shared receive queue");
 }
 
@@ -216,7 +219,8 @@ static int open_srq(struct endpoint *endpoint)
 
 	if (endpoint->plan.workload->transport == TRANSPORT_XRC)
 		return open_xrc_srq(endpoint, attr.attr);
-	endpoint->srq = ibv_create_srq(endpoint_queue_pd(endpoint), &attr);
+	endpoint->srq =
+		trace_allocated(TRACE_SRQ, ibv_create_srq(endpoint_queue_pd(endpoint), &attr));
 	return endpoint->srq ? 0 : fail_to_create(endpoint->plan.device, "a shared receive queue");
 }
 
@@ -231,25 +235,36 @@ int queues_open(struct endpoint *endpoint)
 static void close_cq_set(struct cq_set *set)
 {
 	for (uint32_t i = 0; i < set->count; i++)
-		warn_unless_released(ibv_destroy_cq(set->cqs[i]), "a completion queue");
+		warn_unless_released(TRACE_RELEASE_WITH(ibv_destroy_cq, TRACE_CQ, set->cqs[i]),
+				     "a completion queue");
 	free(set->cqs);
 }
 
 void queues_close(struct endpoint *endpoint)
 {
 	if (endpoint->srq)
-		warn_unless_released(ibv_destroy_srq(endpoint->srq), "the shared receive queue");
+		warn_unless_released(TRACE_RELEASE_WITH(ibv_destroy_srq, TRACE_SRQ, endpoint->srq),
+				     "the shared receive queue");
 	if (endpoint->xrc_domain)
-		warn_unless_released(ibv_close_xrcd(endpoint->xrc_domain), "the XRC domain");
+		warn_unless_released(
+			TRACE_RELEASE_WITH(ibv_close_xrcd, TRACE_XRC_DOMAIN, endpoint->xrc_domain),
+			"the XRC domain");
 	close_cq_set(&endpoint->send_cqs);
 	close_cq_set(&endpoint->recv_cqs);
 	if (endpoint->idle_cq)
-		warn_unless_released(ibv_destroy_cq(endpoint->idle_cq), "a completion queue");
+		warn_unless_released(
+			TRACE_RELEASE_WITH(ibv_destroy_cq, TRACE_CQ, endpoint->idle_cq),
+			"a completion queue");
 	if (endpoint->channel)
-		warn_unless_released(ibv_destroy_comp_channel(endpoint->channel),
+		warn_unless_released(TRACE_RELEASE_WITH(ibv_destroy_comp_channel, TRACE_CHANNEL,
+							endpoint->channel),
 				     "the completion channel");
 	if (endpoint->parent_domain)
-		warn_unless_released(ibv_dealloc_pd(endpoint->parent_domain), "the parent domain");
+		warn_unless_released(
+			TRACE_RELEASE_WITH(ibv_dealloc_pd, TRACE_PD, endpoint->parent_domain),
+			"the parent domain");
 	if (endpoint->thread_domain)
-		warn_unless_released(ibv_dealloc_td(endpoint->thread_domain), "the thread domain");
+		warn_unless_released(TRACE_RELEASE_WITH(ibv_dealloc_td, TRACE_THREAD_DOMAIN,
+							endpoint->thread_domain),
+				     "the thread domain");
 }

@@ -1,6 +1,7 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "resources/memory/registration.h"
+#include "trace/recorder.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -27,7 +28,7 @@ static struct ibv_context *adapter_open_by_name(const char *name)
 	for (size_t i = 0; devices && devices[i] && !context; i++) {
 		if (strcmp(ibv_get_device_name(devices[i]), name) != 0)
 			continue;
-		context = ibv_open_device(devices[i]);
+		context = trace_allocated(TRACE_DEVICE, ibv_open_device(devices[i]));
 		error = errno;
 	}
 	if (devices)
@@ -44,7 +45,7 @@ static int adapter_allocate(struct adapter *adapter, struct ibv_context *context
 	struct ibv_device_attr_ex attr = { 0 };
 	int error;
 
-	adapter->memory = ibv_alloc_dm(context, &wanted);
+	adapter->memory = trace_allocated(TRACE_DEVICE_MEMORY, ibv_alloc_dm(context, &wanted));
 	if (adapter->memory)
 		return 0;
 	error = errno;
@@ -158,8 +159,9 @@ static int adapter_register(struct region *region, const struct region_order *or
 	}
 	/* An adapter needs no dma-buf to reach its own memory. */
 	region->method = "device memory";
-	region->mr = ibv_reg_dm_mr(order->pd, adapter->memory, 0, region->bytes,
-				   access | IBV_ACCESS_ZERO_BASED);
+	region->mr = trace_allocated(TRACE_MR,
+				     ibv_reg_dm_mr(order->pd, adapter->memory, 0, region->bytes,
+						   access | IBV_ACCESS_ZERO_BASED));
 	if (!region->mr)
 		return fail(STATUS_SETUP, "cannot register the memory of %s: %s",
 			    order->config->adapter_name, strerror(errno));
@@ -185,9 +187,9 @@ static void adapter_close(struct region *region)
 	struct adapter *adapter = region->state;
 
 	if (adapter->memory)
-		ibv_free_dm(adapter->memory);
+		TRACE_RELEASE_WITH(ibv_free_dm, TRACE_DEVICE_MEMORY, adapter->memory);
 	if (adapter->own_context)
-		ibv_close_device(adapter->own_context);
+		TRACE_RELEASE_WITH(ibv_close_device, TRACE_DEVICE, adapter->own_context);
 }
 
 const struct memory_ops adapter_memory = {

@@ -3,6 +3,7 @@
 #include "resources/memory/payload.h"
 #include "resources/memory/registration.h"
 #include "resources/memory/toucher.h"
+#include "trace/recorder.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -23,7 +24,7 @@ static int region_choose_keys(struct region *region, const struct region_order *
 	region->rkey = region->mr->rkey;
 	if (!order->config->null_mr)
 		return 0;
-	region->null_mr = ibv_alloc_null_mr(order->pd);
+	region->null_mr = trace_allocated(TRACE_MR, ibv_alloc_null_mr(order->pd));
 	if (!region->null_mr)
 		return fail(STATUS_SETUP, "--use-null-mr: %s gives no null memory region: %s",
 			    ibv_get_device_name(order->pd->context->device), strerror(errno));

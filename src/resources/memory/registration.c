@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "trace/recorder.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -44,11 +45,12 @@ static int try_register(struct region *region, const struct region_order *order,
 {
 	unsigned int access = order->access;
 
-	region->mr = register_once(region, order, dmabuf, access);
+	region->mr = trace_allocated(TRACE_MR, register_once(region, order, dmabuf, access));
 	if (!region->mr && (errno == EINVAL || errno == EOPNOTSUPP) &&
 	    access & IBV_ACCESS_RELAXED_ORDERING) {
 		access &= ~(unsigned int)IBV_ACCESS_RELAXED_ORDERING;
-		region->mr = register_once(region, order, dmabuf, access);
+		region->mr =
+			trace_allocated(TRACE_MR, register_once(region, order, dmabuf, access));
 	}
 	if (!region->mr)
 		return errno ? errno : EIO;
@@ -162,7 +164,7 @@ int register_gpu_memory(struct region *region, const struct region_order *order,
 
 static void deregister_one(struct ibv_mr *mr)
 {
-	int error = mr ? ibv_dereg_mr(mr) : 0;
+	int error = mr ? TRACE_RELEASE_WITH(ibv_dereg_mr, TRACE_MR, mr) : 0;
 
 	if (error)
 		log_warning("cannot deregister memory: %s", strerror(error));
