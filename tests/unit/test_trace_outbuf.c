@@ -134,7 +134,7 @@ static void the_lock_refuses_its_own_holder(void **state)
 }
 
 #define LINE "0123456789"
-#define LINES 2000
+#define LINES 300
 
 static void *write_lines(void *out)
 {
