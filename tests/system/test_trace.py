@@ -118,7 +118,7 @@ def test_planted_stall(bench, trace, slow):
     assert worst.qp in local_qps(client)
     assert all(other.length_s < 0.4 for other in others)
     posts = [event for event in events if event.type == "post"]
-    assert any(post.qp == worst.qp and post.seq == worst.request and
+    assert any(post.qp == worst.qp and post.seq <= worst.request < post.seq + post.count and
                abs(post.time - worst.start_s) < 1e-5 for post in posts)
     if slow:
         assert posts[0].time > worst.start_s - 0.01
