@@ -11,22 +11,21 @@ struct exporter {
 	struct trace_tool tool;
 	struct trace_file file;
 	FILE *to;
-	struct json_object *text; /* to escape strings with */
 	uint64_t entries, spans;
 	bool named[TRACE_MAX_THREADS];
 };
 
 static int put_string(struct exporter *exporter, const char *text)
 {
-	const char *quoted = json_object_set_string(exporter->text, text)
-				     ? json_object_to_json_string_ext(
-					       exporter->text, JSON_C_TO_STRING_NOSLASHESCAPE)
-				     : NULL;
+	struct json_object *string = json_object_new_string(text);
+	const char *quoted =
+		string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE)
+		       : NULL;
 
-	if (!quoted)
-		return fail(STATUS_SETUP, "out of memory for a string");
-	fputs(quoted, exporter->to);
-	return 0;
+	if (quoted)
+		fputs(quoted, exporter->to);
+	json_object_put(string);
+	return quoted ? 0 : fail(STATUS_SETUP, "out of memory for a string");
 }
 
 /* Leaves the entry open. */
@@ -153,14 +152,8 @@ int view_export(const struct view_order *order)
 			    [TRACE_UNFINISHED] = put_span },
 		.other_events = put_instant,
 	};
-	struct exporter exporter = { .tool.handlers = &handlers,
-				     .to = order->to,
-				     .text = json_object_new_string("") };
+	struct exporter exporter = { .tool.handlers = &handlers, .to = order->to };
 	struct trace_filters filters;
-
-	if (!exporter.text)
-		return fail(STATUS_SETUP, "out of memory for a string");
-
 	int result = view_read(order, &exporter.file,
 			       filters_wrap(&filters, &order->wanted, &exporter.tool));
 
@@ -168,6 +161,5 @@ int view_export(const struct view_order *order)
 		name_thread(&exporter, 0);
 		fputs("\n]}\n", order->to);
 	}
-	json_object_put(exporter.text);
 	return result;
 }
