@@ -4,8 +4,8 @@
 
 #include <zstd.h>
 
-/* The writer must keep up with the traffic, and higher levels gain little on these records. */
-#define LEVEL 1
+/* The writer must keep up with the traffic, and slower levels gain little on these records. */
+#define LEVEL (-1)
 
 const bool codec_is_available = true;
 

@@ -76,6 +76,7 @@ static inline uint64_t ring_peek(const struct trace_ring *ring, uint64_t positio
 	const uint64_t *from = ring->words + (position & ring->mask);
 	unsigned int count = (uint16_t)(from[0] >> 16);
 
+	__builtin_prefetch(from + RING_PREFETCH_WORDS);
 	event->type = (uint16_t)from[0];
 	event->qp = (uint32_t)(from[0] >> 32);
 	event->time = from[1];

@@ -43,7 +43,7 @@ void sender_load(struct sender *sender, uint64_t count)
 	sender->first_ready = NULL;
 	sender->end_of_ready = &sender->first_ready;
 	sender->posted = sender->completed = sender->target = sender->budget = 0;
-	sender->batches = sender->batches_waited_for = 0;
+	sender->batches = sender->batches_waited_for = sender->reaped_ticks = 0;
 	for (uint32_t i = 0; i < sender->queue_count; i++) {
 		struct send_queue *queue = &sender->queues[i];
 
@@ -140,6 +140,8 @@ int sender_refill_general(struct sender *sender)
 	struct send_queue **end_of_round = sender->end_of_ready;
 	uint64_t unreleased = sender->target - sender->posted - sender->budget;
 
+	if (paced || sender->poster.checker || sender->credits->kind)
+		sender->reaped_ticks = 0;
 	if (paced && unreleased && sender->budget < sender->depth)
 		sender->budget += pacer_release(&sender->pacer, clock_ticks(), unreleased);
 	while (sender->first_ready && (!paced || sender->budget)) {

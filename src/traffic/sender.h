@@ -33,6 +33,7 @@ struct sender {
 	uint64_t budget; /* messages that the pacer has released */
 	bool signals_bursts;
 	struct trace_lane *trace; /* the lane's */
+	uint64_t reaped_ticks;	  /* with a trace, times a post that follows at once; else 0 */
 };
 
 int sender_open(struct sender *sender, const struct endpoint *endpoint, struct checker *checker,
@@ -88,8 +89,10 @@ ALWAYS_INLINE int sender_post_traced(struct sender *sender, struct send_queue *q
 				     uint32_t count, bool signal_last)
 {
 	struct trace_lane *trace = count ? sender->trace : NULL;
-	uint64_t now = trace ? clock_ticks() : 0, before = queue->posted;
+	uint64_t now = trace && !sender->reaped_ticks ? clock_ticks() : sender->reaped_ticks;
+	uint64_t before = queue->posted;
 
+	sender->reaped_ticks = 0;
 	if (sender_post(sender, queue, count, signal_last))
 		return -1;
 	if (!trace || queue->posted == before)
@@ -154,9 +157,11 @@ ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
 		queue->completed += messages;
 		queue->last_ticks = now;
 		completed += messages;
-		if (general && sender->trace)
+		if (general && sender->trace) {
 			trace_completed(sender->trace, &sender->trace->sends[queue->index], now,
 					messages);
+			sender->reaped_ticks = now;
+		}
 		if (general && sender_check_returned(sender, queue))
 			return -1;
 		sender_make_ready(sender, queue);
