@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -25,7 +26,9 @@ def write_side(path: Path, cases: int, count: int, plan: bool) -> str:
     content = document(runs) if not plan else qualification(
         [case(f"{entry['test']} size={entry['size_bytes']} qp={entry['qps']}", [entry])
          for entry in runs])
-    path.write_text(json.dumps(content, separators=(",", ":")))
+    text = json.dumps(content, separators=(",", ":"))
+    # The programs write ten digits.
+    path.write_text(re.sub(r"\d+\.\d{4,}", lambda number: f"{float(number[0]):.10g}", text))
     return str(path)
 
 
@@ -40,7 +43,7 @@ def measure(argv: list[str]) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
-        for plan, count in ((False, 5), (True, 5)):
+        for plan, count in ((True, 1), (True, 5), (False, 5)):
             for cases in (1000, 10000):
                 old, new = (write_side(Path(directory, side), cases, count, plan)
                             for side in ("old", "new"))

@@ -193,7 +193,8 @@ def test_stock_that_is_not_json(compare):
     raw = stock("Send_BW_Test", "RawEth", MsgSize=64, sl=0, BW_average=61.04, MsgRate=1.0)
     ours = document([run(64e6, 64, "raw_ethernet_bw", transport="RawEth")])
     for text in (raw.replace('"sl"', "sl"), raw.replace("1.0\n", "1.0,\n\n")):
-        assert compare(text, ours).found["changes"][0]["baseline"] == approx(64e6)
+        [change] = compare(f"{text}\n{text}", ours).found["changes"]
+        assert (change["baseline"], change["baseline_repeats"]) == (approx(64e6), 2)
 
 
 def test_stock_timed_latency_is_compared_by_its_mean(compare):

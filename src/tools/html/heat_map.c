@@ -30,7 +30,7 @@ enum {
 struct map {
 	FILE *out;
 	const struct test_case *test_case;
-	const struct json_value *values;
+	struct json_object *values;
 	size_t side, ranks_per_cell;
 	bool latency;
 	double median, cell;
@@ -57,8 +57,7 @@ static void mark_suspect(struct map *map, double rank)
 		map->suspected[(size_t)rank / map->ranks_per_cell] = true;
 }
 
-static void classify(struct map *map, const struct json_value *failed,
-		     const struct json_value *suspects)
+static void classify(struct map *map, struct json_object *failed, struct json_object *suspects)
 {
 	for (size_t i = 0; i < map->side * map->side; i++) {
 		double value = number_of(element(map->values, i));
@@ -188,7 +187,7 @@ static void put_legend(const struct map *map)
 	html(map->out, "</ul>\n");
 }
 
-static void put_flow(const struct map *map, const struct json_value *flow)
+static void put_flow(const struct map *map, struct json_object *flow)
 {
 	double from = field_number(flow, "from"), to = field_number(flow, "to");
 
@@ -201,9 +200,8 @@ static void put_flow(const struct map *map, const struct json_value *flow)
 
 static void put_facts(const struct map *map)
 {
-	const struct json_value *run = map->test_case->run;
-	const struct json_value *suspects = field(run, "suspects"),
-				*flows = field(run, "slowest_flows");
+	struct json_object *run = map->test_case->run;
+	struct json_object *suspects = field(run, "suspects"), *flows = field(run, "slowest_flows");
 
 	html(map->out, "<table class=\"text facts\">\n<tr><th>Suspects<td>%s",
 	     length_of(suspects) ? "" : "none");
@@ -226,7 +224,7 @@ static void put_facts(const struct map *map)
 
 static void put_map(const struct page *page, const struct test_case *test_case)
 {
-	const struct json_value *matrix = field(test_case->run, "matrix");
+	struct json_object *matrix = field(test_case->run, "matrix");
 	struct map map = {
 		.out = page->out,
 		.test_case = test_case,

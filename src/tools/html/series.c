@@ -13,7 +13,7 @@ struct timeline {
 	double unsteadiness;
 };
 
-static const struct json_value *series_of(const struct test_case *test_case)
+static struct json_object *series_of(const struct test_case *test_case)
 {
 	return field(test_case->run, "series");
 }
@@ -21,7 +21,7 @@ static const struct json_value *series_of(const struct test_case *test_case)
 static struct timeline timeline_of(const struct row *row)
 {
 	bool latency = row->test_case->latency;
-	const struct json_value *point =
+	struct json_object *point =
 		field(series_of(row->test_case), latency ? "slowest" : "lowest");
 	double worst = field_number(point, latency ? "max_ns" : "bytes_per_s");
 
@@ -49,11 +49,10 @@ static int in_page_order(const void *first, const void *second)
 static void add_column(struct chart *chart, struct line *line, const struct test_case *test_case,
 		       const char *key)
 {
-	const struct json_value *points = field(series_of(test_case), "points");
-	const struct json_value *starts = field(points, "start_s"),
-				*spans = field(points, "seconds");
-	const struct json_value *values = field(points, key);
-	const struct json_value *lows = field(points, "lowest_bytes_per_s");
+	struct json_object *points = field(series_of(test_case), "points");
+	struct json_object *starts = field(points, "start_s"), *spans = field(points, "seconds");
+	struct json_object *values = field(points, key);
+	struct json_object *lows = field(points, "lowest_bytes_per_s");
 	double factor = test_case->latency ? 1e-3 : 8e-9;
 
 	for (size_t i = 0; i < length_of(starts); i++) {

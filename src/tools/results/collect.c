@@ -3,7 +3,6 @@
 #include "tools/results/words.h"
 
 #include <inttypes.h>
-#include <linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -9,10 +9,9 @@
 struct source {
 	struct results *results;
 	const char *path;
-	const struct json_value *document;
-	struct json_store *store; /* the document's */
-	const char *name;	  /* in a plan; else NULL */
-	const char *command;	  /* NULL until known */
+	struct json_object *document;
+	const char *name;    /* in a plan; else NULL */
+	const char *command; /* NULL until known */
 	const char *variant;
 	bool from_server;
 

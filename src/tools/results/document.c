@@ -22,10 +22,10 @@ int document_check_schema(const struct source *source)
 		    source->path, schema, *writer ? ", from rdmaperf " : "", writer, NEWEST_SCHEMA);
 }
 
-static void read_latency(const struct json_value *latency, double figures[FIGURE_COUNT])
+static void read_latency(struct json_object *latency, double figures[FIGURE_COUNT])
 {
-	const struct json_value *ladder = field(latency, "percentiles");
-	const struct json_value *percents = field(ladder, "percent");
+	struct json_object *ladder = field(latency, "percentiles");
+	struct json_object *percents = field(ladder, "percent");
 	double samples = field_number(latency, "samples");
 
 	for (size_t i = 0; i < length_of(percents); i++) {
@@ -45,9 +45,9 @@ static void read_latency(const struct json_value *latency, double figures[FIGURE
 	figures[FIGURE_MAX] = field_number(latency, "max_ns");
 }
 
-static const char *run_workload(const struct source *source, const struct json_value *run)
+static const char *run_workload(const struct source *source, struct json_object *run)
 {
-	const struct json_value *options = field(source->document, "options");
+	struct json_object *options = field(source->document, "options");
 	struct workload_words words = {
 		.test = field_text(run, "test"),
 		.transport = field_text(run, "transport"),
@@ -64,10 +64,10 @@ static const char *run_workload(const struct source *source, const struct json_v
 	return workload_text(source->results->texts, &words);
 }
 
-static int read_suspects(const struct source *source, const struct json_value *suspects)
+static int read_suspects(const struct source *source, struct json_object *suspects)
 {
 	for (size_t i = 0; i < length_of(suspects); i++) {
-		const struct json_value *suspect = element(suspects, i);
+		struct json_object *suspect = element(suspects, i);
 		const char *name = texts_format(
 			source->results->texts, "rank %s (%s, %s)", field_text(suspect, "rank"),
 			field_text(suspect, "host"), field_text(suspect, "device"));
@@ -79,7 +79,7 @@ static int read_suspects(const struct source *source, const struct json_value *s
 }
 
 static void keep_if_worst(const struct source *source, struct test_case *test_case,
-			  const struct json_value *run, const struct sample *sample)
+			  struct json_object *run, const struct sample *sample)
 {
 	double badness = test_case->latency ? sample->figures[FIGURE_MAX]
 					    : -sample->figures[FIGURE_BANDWIDTH];
@@ -90,16 +90,16 @@ static void keep_if_worst(const struct source *source, struct test_case *test_ca
 		badness = INFINITY;
 	if (test_case->run && !(badness > test_case->run_badness))
 		return;
-	json_store_adopt(&source->results->kept_runs, source->store);
-	test_case->run = run;
-	test_case->ranks = field(source->document, "ranks");
+	json_object_put(test_case->run);
+	json_object_put(test_case->ranks);
+	test_case->run = json_object_get(run);
+	test_case->ranks = json_object_get(field(source->document, "ranks"));
 	test_case->run_badness = badness;
 }
 
-static int read_run(struct source *source, const struct json_value *run, bool passed)
+static int read_run(struct source *source, struct json_object *run, bool passed)
 {
-	const struct json_value *latency = field(run, "latency"),
-				*bandwidth = field(run, "bandwidth");
+	struct json_object *latency = field(run, "latency"), *bandwidth = field(run, "bandwidth");
 	double size_bytes = field_number(run, "size_bytes");
 	bool finished = field_is_true(run, "finished");
 	struct sample sample = { { field_number(bandwidth, "bytes_per_s") } };
@@ -135,11 +135,11 @@ static int read_run(struct source *source, const struct json_value *run, bool pa
 
 static int read_limits(const struct source *source, const char *label)
 {
-	const struct json_value *limits = field(source->document, "limits");
+	struct json_object *limits = field(source->document, "limits");
 	struct texts *texts = source->results->texts;
 
 	for (size_t i = 0; i < length_of(limits); i++) {
-		const struct json_value *entry = element(limits, i);
+		struct json_object *entry = element(limits, i);
 		bool at_least = !field(entry, "at_most");
 		struct judged_limit limit = {
 			.label = texts_keep(texts, label),
@@ -159,8 +159,8 @@ static int read_limits(const struct source *source, const char *label)
 
 int document_read(struct source *source)
 {
-	const struct json_value *runs = field(source->document, "runs"), *first = element(runs, 0);
-	const struct json_value *verdict = field(source->document, "verdict");
+	struct json_object *runs = field(source->document, "runs"), *first = element(runs, 0);
+	struct json_object *verdict = field(source->document, "verdict");
 	const char *kind = field_text(source->document, "kind");
 	bool passed = field_is_true(verdict, "passed");
 

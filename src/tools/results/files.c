@@ -29,19 +29,25 @@ static uint64_t fingerprint(const char *text)
 	return hash;
 }
 
+static bool is_copy(struct results *results, const char *text)
+{
+	return results->several_files &&
+	       !collect_is_new(results,
+			       texts_format(results->texts, "file %" PRIx64, fingerprint(text)));
+}
+
 static int load_text(struct results *results, const char *path, const char *text, size_t bytes)
 {
 	if (bytes != strlen(text))
 		return fail(STATUS_SETUP, "%s is not JSON in UTF-8: it has a zero byte", path);
 
 	/* Taken for a repeat, a copy would make the noise look like none. */
-	if (!collect_is_new(results,
-			    texts_format(results->texts, "file %" PRIx64, fingerprint(text)))) {
+	if (is_copy(results, text)) {
 		log_note("%s is a copy of an earlier file, so it is not counted as a repeat", path);
 		return 0;
 	}
 	results->file_count++;
-	return parse_documents(results, path, text);
+	return parse_documents(results, path, text, bytes);
 }
 
 static bool is_output(const struct results *results, const char *path)
@@ -113,6 +119,7 @@ int results_load(struct results *results, char *const *paths, size_t path_count)
 
 		if (stat(paths[i], &file))
 			return fail_to_read(paths[i]);
+		results->several_files = path_count > 1 || S_ISDIR(file.st_mode);
 		if ((S_ISDIR(file.st_mode) ? load_directory : load_file)(results, paths[i]))
 			return -1;
 	}

@@ -16,7 +16,7 @@ static const char *name_without_size(struct texts *texts, const char *name)
 
 int qualification_read_case(struct source *source)
 {
-	const struct json_value *entry = source->document, *result = field(entry, "result");
+	struct json_object *entry = source->document, *result = field(entry, "result");
 	struct texts *texts = source->results->texts;
 	const char *outcome = field_text(entry, "outcome"), *reason = field_text(entry, "reason");
 	enum finding_kind kind = FINDING_FAILED;
@@ -47,7 +47,7 @@ int qualification_read_case(struct source *source)
 int qualification_read(struct source *source, size_t findings_before)
 {
 	struct results *results = source->results;
-	const struct json_value *verdict = field(source->document, "verdict");
+	struct json_object *verdict = field(source->document, "verdict");
 
 	if (document_check_schema(source))
 		return -1;

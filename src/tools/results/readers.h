@@ -16,6 +16,9 @@ int qualification_read(struct source *source, size_t findings_before);
 
 int stock_read(struct source *source);
 
+/* Stock's output where it is not JSON. Moves `next` past it; NULL if it is anything else. */
+struct json_object *stock_parse_lines(const char **next);
+
 /* The parts of our documents that say where and how the cases ran. */
 
 /* The hosts and the time, and the source's `variant` and `command` where it has none. */

@@ -1,6 +1,6 @@
 #include "tools/results/results.h"
 
-#include <linkhash.h>
+#include <json.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -82,6 +82,8 @@ enum figure case_headline(const struct test_case *test_case)
 void results_close(struct results *results)
 {
 	LIST_EACH (test_case, results->cases) {
+		json_object_put((*test_case)->run);
+		json_object_put((*test_case)->ranks);
 		free((*test_case)->samples.items);
 		free(*test_case);
 	}
@@ -95,7 +97,6 @@ void results_close(struct results *results)
 	free(results->setups.items);
 	free(results->limits.items);
 	free(results->findings.items);
-	json_store_close(&results->kept_runs);
 	if (results->index)
 		lh_table_free(results->index);
 	*results = (struct results){ 0 };

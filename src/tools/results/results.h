@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tools/results/json_reader.h"
 #include "tools/results/list.h"
 #include "tools/results/texts.h"
 
@@ -60,7 +59,7 @@ struct test_case {
 	LIST(struct sample) samples; /* the repeats that finished, if any */
 
 	/* With `keep_runs`: the worst repeat that has a series or a matrix, and its ranks. */
-	const struct json_value *run, *ranks;
+	struct json_object *run, *ranks;
 	double run_badness;
 };
 
@@ -120,8 +119,8 @@ struct results {
 	const char *started; /* the earliest; NULL if unknown */
 	size_t file_count;
 
+	bool several_files;
 	LIST(struct setup *) setups;
-	struct json_store kept_runs;
 	struct lh_table *index;
 };
 

@@ -74,8 +74,8 @@ static bool reproduces(const char *name)
 static const char *add_options(const struct source *source, const char *text,
 			       bool (*wanted)(const char *name))
 {
-	const struct json_value *given = field(source->document, "options_given");
-	const struct json_value *options = field(source->document, "options");
+	struct json_object *given = field(source->document, "options_given");
+	struct json_object *options = field(source->document, "options");
 	struct texts *texts = source->results->texts;
 	size_t count = length_of(given);
 
@@ -91,7 +91,7 @@ static const char *add_options(const struct source *source, const char *text,
 	return texts_keep(texts, text);
 }
 
-static void read_host(struct results *results, enum host_side side, const struct json_value *host)
+static void read_host(struct results *results, enum host_side side, struct json_object *host)
 {
 	for (size_t i = 0; i < HOST_FACT_COUNT; i++) {
 		const char *key = host_fact_keys[i], *value = field_text(host, key);
@@ -112,7 +112,7 @@ static void read_host(struct results *results, enum host_side side, const struct
 void setup_read(struct source *source, const char *test)
 {
 	struct results *results = source->results;
-	const struct json_value *hosts = field(source->document, "hosts");
+	struct json_object *hosts = field(source->document, "hosts");
 	const char *started = field_text(source->document, "started");
 
 	source->from_server = !strcmp(field_text(source->document, "role"), "server");
@@ -128,11 +128,13 @@ void setup_read(struct source *source, const char *test)
 
 static int add_settings(const struct source *source, struct setup *setup, const char *key)
 {
-	const struct json_value *settings = field(source->document, key);
+	struct json_object *settings = field(source->document, key);
 	bool options = !strcmp(key, "options");
 
-	for (size_t i = 0; is_object(settings) && i < settings->count; i++) {
-		const char *name = settings->items[i].key, *text = text_of(&settings->items[i]);
+	if (!is_object(settings))
+		return 0;
+	json_object_object_foreach (settings, name, value) {
+		const char *text = text_of(value);
 
 		/* The buffer follows from the largest size of a sweep. */
 		if (options ? option_role(name) == ROLE_NONE : !strcmp(name, "buffer_bytes"))
@@ -150,7 +152,7 @@ static int add_settings(const struct source *source, struct setup *setup, const 
 
 int setup_describe(const struct source *source, struct setup *setup)
 {
-	const struct json_value *hosts = field(source->document, "hosts");
+	struct json_object *hosts = field(source->document, "hosts");
 	double link_bits_per_s = fmin(field_number(field(hosts, "local"), "link_bits_per_s"),
 				      field_number(field(hosts, "remote"), "link_bits_per_s"));
 

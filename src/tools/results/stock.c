@@ -3,7 +3,10 @@
 #include "base/failure.h"
 #include "base/units.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define BYTES_PER_GBIT 1.25e8
 
@@ -28,11 +31,65 @@ static const struct {
 	{ "Test with events", "events", true },
 };
 
+/* Cuts off the quotes, commas and white space around the text. */
+static char *bare(char *text)
+{
+	static const char wrapping[] = "\", \t\r";
+	size_t length = strlen(text);
+
+	while (length && strchr(wrapping, text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, wrapping);
+}
+
+static struct json_object *bare_value(const char *text)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	return *text && !*end ? json_object_new_double_s(number, text)
+			      : json_object_new_string(text);
+}
+
+/* Keys may lack quotes: `sl` in 6.29, and all of them, like most values, in 6.06. */
+struct json_object *stock_parse_lines(const char **next)
+{
+	struct json_object *root = json_object_new_object(), *section = NULL;
+	const char *text = *next + strspn(*next, "{ \r\n");
+
+	while (root && *text) {
+		char line[256], *value = line;
+		size_t length = strcspn(text, "\n");
+
+		snprintf(line, sizeof(line), "%.*s", (int)MIN(length, sizeof(line) - 1), text);
+		text += length + strspn(text + length, " \r\n");
+
+		const char *key = bare(strsep(&value, ":"));
+
+		if (!strcmp(key, "}") && !section && field(root, "test_info")) {
+			*next = text;
+			return root;
+		}
+		if (!strcmp(key, "}") && section) {
+			section = NULL;
+		} else if (value && section) {
+			json_object_object_add(section, key, bare_value(bare(value)));
+		} else if (value && (!strcmp(key, "test_info") || !strcmp(key, "results"))) {
+			section = json_object_new_object();
+			json_object_object_add(root, key, section);
+		} else {
+			break;
+		}
+	}
+	json_object_put(root);
+	return NULL;
+}
+
 /*
  * No key gives the unit of BW_average, but MsgRate is always in millions a second. Times the size,
  * it fits either MiB/sec or Gb/sec, which are a factor of 119 apart. NAN if it fits neither.
  */
-static double bytes_per_s(const struct json_value *row, double size_bytes)
+static double bytes_per_s(struct json_object *row, double size_bytes)
 {
 	static const double units[] = { MIB, BYTES_PER_GBIT };
 	double average = field_number(row, "BW_average");
@@ -52,7 +109,7 @@ static double bytes_per_s(const struct json_value *row, double size_bytes)
 
 static const char *workload_of(const struct source *source, bool latency)
 {
-	const struct json_value *info = field(source->document, "test_info");
+	struct json_object *info = field(source->document, "test_info");
 	struct texts *texts = source->results->texts;
 	const char *title = field_text(info, "test"), *verb = "ib_send";
 	struct workload_words words = {
@@ -78,14 +135,14 @@ static const char *workload_of(const struct source *source, bool latency)
 }
 
 /* NULL for what is off, as releases differ in which of those they list. */
-static const char *setting_value(const struct json_value *info, const char *key)
+static const char *setting_value(struct json_object *info, const char *key)
 {
 	const char *value = field_text(info, key);
 
 	return *value && strcmp(value, "OFF") ? value : NULL;
 }
 
-static const char *variant_of(struct texts *texts, const struct json_value *info)
+static const char *variant_of(struct texts *texts, struct json_object *info)
 {
 	const char *variant = texts_keep(texts, field_text(info, "Device"));
 
@@ -100,7 +157,7 @@ static const char *variant_of(struct texts *texts, const struct json_value *info
 
 static int describe(const struct source *source, struct setup *setup)
 {
-	const struct json_value *info = field(source->document, "test_info");
+	struct json_object *info = field(source->document, "test_info");
 
 	setup->stock = true;
 	for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
@@ -114,8 +171,8 @@ static int describe(const struct source *source, struct setup *setup)
 
 int stock_read(struct source *source)
 {
-	const struct json_value *info = field(source->document, "test_info");
-	const struct json_value *row = field(source->document, "results");
+	struct json_object *info = field(source->document, "test_info");
+	struct json_object *row = field(source->document, "results");
 	struct value_set *host = source->results->hosts[HOST_CLIENT];
 	double size_bytes = field_number(row, "MsgSize");
 	bool latency = field(row, "t_avg");
@@ -128,7 +185,7 @@ int stock_read(struct source *source)
 		[FIGURE_MAX] = field_number(row, "t_max") * NS_PER_US,
 	} };
 
-	if (!is_object(row) || !row->count)
+	if (!is_object(row) || !json_object_object_length(row))
 		return collect_finding(source, FINDING_UNFINISHED, source->path,
 				       "it has no results");
 	if (!(size_bytes > 0))
