@@ -100,6 +100,12 @@ def test_files_are_repeats_but_copies_and_servers_are_not(compare):
     assert "new3.json is a copy" in result.stderr
 
 
+def test_a_server_with_its_own_device_is_no_case_of_its_own(compare):
+    client, server = document([run(GB)]), document([run(GB)], {"ib-dev": "b"}, role="server")
+    assert outcomes(compare([client, server], client)) == ["unchanged"]
+    assert outcomes(compare(server, server)) == ["unchanged"]
+
+
 def test_the_tail_can_be_judged(compare):
     baseline, new = (document(repeats(1000, test="ib_send_lat")) for _ in range(2))
     for entry in new["runs"]:
@@ -177,6 +183,24 @@ def test_plans_match_by_name_and_single_programs_by_workload(compare):
     assert outcomes(compare(plan(a=GB), document(repeats(GB, size=64)))) == ["unchanged"]
 
 
+def test_a_skipped_case_is_not_matched_with_another(compare):
+    def plan(ran, skipped):
+        return qualification([case(ran, repeats(GB)), case(skipped, outcome="skipped")])
+    found = compare(plan("gpu", "host"), plan("host", "gpu"), status=1).found
+    assert [entry["name"] for entry in found["missing"]] == ["gpu"] and not found["changes"]
+    assert outcomes(compare(plan("before", "dc"), plan("renamed", "dc"))) == ["unchanged"]
+
+
+def test_one_plan_on_two_cards_is_not_repeats(compare):
+    def plan(device, figure):
+        return qualification([case("write", repeats(figure), options={"ib-dev": device})])
+    result = compare([plan("a", GB), plan("b", 4 * GB)], [plan("b", 4 * GB), plan("a", GB / 2)],
+                     status=3)
+    assert {change["name"]: change["outcome"] for change in result.found["changes"]} == {
+        "write --ib-dev=a": "regressed", "write --ib-dev=b": "unchanged"}
+    assert outcomes(compare(plan("a", GB), plan("b", GB))) == ["unchanged"]
+
+
 @pytest.mark.parametrize("size, average, rate, bytes_per_s", [
     (65536, 11657.01, 0.186512, 12.2233e9),  # MiB/sec
     (65536, 97.79, 0.186512, 12.2233e9),  # Gb/sec
@@ -202,6 +226,12 @@ def test_stock_timed_latency_is_compared_by_its_mean(compare):
                      document([run(1000, 2, "ib_send_lat")]))
     [change] = result.found["changes"]
     assert (change["figure"], change["change_share"]) == ("mean", approx(0))
+
+
+def test_a_mean_does_not_pass_for_a_tail(compare):
+    result = compare(stock("Send_Latency_Test", MsgSize=2, t_avg=1.02),
+                     document([run(1000, 2, "ib_send_lat")]), "--latency=p99", status=1)
+    assert "1 case had no p99 to judge" in result.stderr
 
 
 @pytest.mark.unsanitized

@@ -1,8 +1,10 @@
 """rdmaperf report: what the page says, and what a browser makes of it."""
 
+import html
 import json
 import os
 import re
+import shlex
 from html.parser import HTMLParser
 
 import pytest
@@ -62,6 +64,18 @@ def sweep(factor=1, name="write", **keys):
         case(f"{name} size={size}", repeats(figure * GB * (factor if size == 4096 else 1),
                                             size=size), **keys)
         for size, figure in ((64, 1), (4096, 5), (262144, 10))])
+
+
+def test_a_printed_command_can_be_pasted(report):
+    value = "it's $(here); a b"
+    page = report(document(repeats(GB), {"payload_file_path": value}))
+    command = html.unescape(re.search("<code>(.*?)</code>", page.source)[1])
+    assert shlex.split(command) == ["ib_write_bw", f"--payload_file_path={value}"]
+
+
+def test_a_limit_that_was_not_judged_is_not_met(report):
+    page = report(document(repeats(GB), limits=[{"name": "p99", "unit": "ns", "at_most": 5}]))
+    assert page.verdict == "Inconclusive" and "Every limit" not in page.sections["verdict"]
 
 
 def hostile_results():

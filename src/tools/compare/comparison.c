@@ -48,25 +48,44 @@ static int by_position(const void *first, const void *second)
 	return ORDER(a->position, b->position);
 }
 
+/* Whether the other side knows the case by its name, though it may have no figure for it. */
+static bool has_namesake(const struct comparison *comparison, const struct entry *entry)
+{
+	return entry->test_case->name &&
+	       results_have_name(entry->current ? comparison->baseline : comparison->current,
+				 entry->test_case->name);
+}
+
+static bool are_partners(const struct comparison *comparison, const struct entry *a,
+			 const struct entry *b, bool alone)
+{
+	if (a->current == b->current)
+		return false;
+	if (!alone)
+		return !by_identity(a, b);
+	return a->test_case->name == b->test_case->name ||
+	       !(has_namesake(comparison, a) || has_namesake(comparison, b));
+}
+
 /* Among the cases of one workload and size: those of the same variant, or else the only two. */
-static void pair_group(struct entry *group, size_t count)
+static void pair_group(const struct comparison *comparison, struct entry *group, size_t count)
 {
 	for (struct entry *a = group, *b = group + 1; b < group + count; a++, b++) {
-		if (a->current == b->current || (count > 2 && by_identity(a, b)))
+		if (!are_partners(comparison, a, b, count == 2))
 			continue;
 		a->partner = b->test_case;
 		b->partner = a->test_case;
 	}
 }
 
-static void pair_entries(struct entry *entries, size_t count)
+static void pair_entries(const struct comparison *comparison, struct entry *entries, size_t count)
 {
 	qsort(entries, count, sizeof(*entries), by_identity);
 	for (size_t start = 0, end = 0; start < count; start = end) {
 		while (end < count &&
 		       !workload_order(entries[start].test_case, entries[end].test_case))
 			end++;
-		pair_group(entries + start, end - start);
+		pair_group(comparison, entries + start, end - start);
 	}
 	qsort(entries, count, sizeof(*entries), by_position);
 }
@@ -81,10 +100,13 @@ static int add_entry(struct comparison *comparison, const struct entry *entry)
 		return LIST_ADD(comparison->added, entry->test_case);
 	change.figure = change.current->latency ? comparison->criteria.latency : FIGURE_BANDWIDTH;
 
-	/* Stock's timed runs have only the mean. */
+	/* Stock's timed runs have only the mean. It can stand in for the median, but not for a
+	 * tail. */
 	if (!case_summary(change.baseline, change.figure).count ||
-	    !case_summary(change.current, change.figure).count)
+	    !case_summary(change.current, change.figure).count) {
+		comparison->without_tail += change.figure != FIGURE_MEDIAN;
 		change.figure = FIGURE_MEAN;
+	}
 	change.before = case_summary(change.baseline, change.figure);
 	change.after = case_summary(change.current, change.figure);
 	return LIST_ADD(comparison->changes, change);
@@ -106,7 +128,7 @@ static int match(struct comparison *comparison)
 			count += (*test_case)->samples.count > 0;
 		}
 	}
-	pair_entries(entries, count);
+	pair_entries(comparison, entries, count);
 	for (size_t i = 0; i < count && !result; i++)
 		result = add_entry(comparison, &entries[i]);
 	free(entries);
@@ -144,6 +166,9 @@ static void conclude(struct comparison *comparison)
 			  "of the baseline went missing");
 	object_if(comparison, comparison->worse_without_repeats, "case",
 		  "got worse, with too few repeats to tell that from noise");
+	object_if(comparison, comparison->without_tail, "case",
+		  texts_format(current->texts, "had no %s to judge",
+			       figure_info[comparison->criteria.latency].name));
 	if (regressed)
 		comparison->status = STATUS_LIMIT;
 }

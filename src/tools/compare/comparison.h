@@ -26,7 +26,8 @@ struct comparison {
 
 	size_t outcomes[OUTCOME_COUNT];
 	size_t without_repeats, worse_without_repeats;
-	size_t too_noisy; /* not regressed, but the interval has room for a large loss */
+	size_t without_tail; /* a side lacks the percentile that was asked for */
+	size_t too_noisy;    /* not regressed, but the interval has room for a large loss */
 
 	int status;	    /* passed, a missed limit for a regression, or else set-up */
 	const char *reason; /* empty for a pass */

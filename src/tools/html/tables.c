@@ -175,7 +175,7 @@ static void put_limit(FILE *out, const struct judged_limit *limit)
 	     limit_words(limit, limit->bound).text, limit_words(limit, limit->worst).text);
 	if (limit->missed)
 		html(out, "<td class=\"left bad\">missed\n");
-	else if (isnan(limit->worst) || isnan(limit->bound))
+	else if (!limit_was_judged(limit))
 		html(out, "<td class=\"left warn\">not judged\n");
 	else
 		html(out, "<td class=\"left good\">met\n");

@@ -24,6 +24,14 @@ static size_t count_measured(const struct page *page)
 	return count;
 }
 
+static bool all_limits_met(const struct results *results)
+{
+	LIST_EACH (limit, results->limits)
+		if ((*limit)->missed || !limit_was_judged(*limit))
+			return false;
+	return true;
+}
+
 static void put_own_outcome(const struct page *page, bool troubled)
 {
 	const struct results *results = page->results;
@@ -39,7 +47,9 @@ static void put_own_outcome(const struct page *page, bool troubled)
 	if (troubled || first)
 		return;
 	if (results->limits.count)
-		html(page->out, "Every limit was met.");
+		html(page->out, "%s",
+		     all_limits_met(results) ? "Every limit was met."
+					     : "Not every limit was shown to be met.");
 	else if (!page->comparison)
 		html(page->out, "No limits were set, so the figures were not judged.");
 }
@@ -80,7 +90,8 @@ static void put_banner(const struct page *page)
 	if (failed || status == STATUS_LIMIT) {
 		word = failed ? "Failed" : "Regressed";
 		tone = "bad";
-	} else if (unfinished || status || !count_measured(page)) {
+	} else if (unfinished || status || !count_measured(page) ||
+		   !all_limits_met(page->results)) {
 		word = unfinished ? "Incomplete" : "Inconclusive";
 		tone = "warn";
 	} else if (page->comparison && comparison_caveat(page->comparison)) {

@@ -61,23 +61,42 @@ static int open_setup(struct source *source)
 	return source->describe(source, setup);
 }
 
-static const char *variants_key(struct results *results, const char *workload)
+static const char *name_key(const struct results *results, const char *name)
 {
-	return texts_format(results->texts, "variants %p", (const void *)workload);
+	return texts_format(results->texts, "name %p", (const void *)name);
+}
+
+void collect_name(struct results *results, const char *name)
+{
+	collect_is_new(results, name_key(results, name));
+}
+
+bool results_have_name(const struct results *results, const char *name)
+{
+	return index_find(results, name_key(results, name));
+}
+
+/* A family is the cases of one workload and name. */
+static const char *family_key(struct results *results, const char *word,
+			      const struct test_case *test_case)
+{
+	return texts_format(results->texts, "%s %p %p", word, (const void *)test_case->workload,
+			    (const void *)test_case->name);
 }
 
 /* Joins the curve of the cases that differ only in size, or starts one. */
 static int join_curve(struct results *results, struct test_case *test_case)
 {
-	const void *workload = test_case->workload, *variant = test_case->variant;
-	const char *key = texts_format(results->texts, "curve %p %p", workload, variant);
+	const char *family = family_key(results, "family", test_case);
+	const char *key = texts_format(results->texts, "curve %p %p", (const void *)family,
+				       (const void *)test_case->variant);
 	const struct test_case *first = index_find(results, key);
 
 	test_case->curve = first ? first->curve : results->cases.count;
 	if (first)
 		return 0;
-	if (!collect_is_new(results, texts_format(results->texts, "workload %p", workload)))
-		collect_is_new(results, variants_key(results, workload));
+	if (!collect_is_new(results, family))
+		collect_is_new(results, family_key(results, "varied", test_case));
 	return index_add(results, key, test_case);
 }
 
@@ -86,8 +105,9 @@ struct test_case *collect_case(struct source *source, const char *workload, doub
 {
 	struct results *results = source->results;
 	const char *key =
-		texts_format(results->texts, "case %p %p %" PRIu64 " %d", (const void *)workload,
-			     (const void *)source->variant, (uint64_t)size_bytes, latency);
+		texts_format(results->texts, "case %p %p %p %" PRIu64 " %d", (const void *)workload,
+			     (const void *)source->curve_name, (const void *)source->variant,
+			     (uint64_t)size_bytes, latency);
 	struct test_case *test_case = index_find(results, key);
 
 	if (test_case)
@@ -103,7 +123,7 @@ struct test_case *collect_case(struct source *source, const char *workload, doub
 	*test_case = (struct test_case){ .workload = workload,
 					 .variant = source->variant,
 					 .size_bytes = (uint64_t)size_bytes,
-					 .named = source->name,
+					 .name = source->curve_name,
 					 .latency = latency,
 					 .from_server = source->from_server,
 					 .setup = source->setup };
@@ -204,20 +224,39 @@ static int by_curve_and_size(const void *first, const void *second)
 	return (a->size_bytes > b->size_bytes) - (a->size_bytes < b->size_bytes);
 }
 
-static const char *case_label(struct results *results, const struct test_case *test_case)
+static void label_case(struct results *results, struct test_case *test_case)
 {
-	if (test_case->named)
-		return test_case->variant;
-	if (!*test_case->variant ||
-	    !index_find(results, variants_key(results, test_case->workload)))
-		return test_case->workload;
-	return texts_format(results->texts, "%s %s", test_case->workload, test_case->variant);
+	test_case->label = test_case->name ? test_case->name : test_case->workload;
+	if (*test_case->variant && index_find(results, family_key(results, "varied", test_case)))
+		test_case->label =
+			texts_format(results->texts, "%s %s", test_case->label, test_case->variant);
+	if (test_case->name)
+		test_case->variant = test_case->label;
+}
+
+static const char *traffic_key(struct results *results, const struct test_case *test_case)
+{
+	return texts_format(results->texts, "traffic %p %" PRIu64,
+			    (const void *)test_case->workload, test_case->size_bytes);
+}
+
+/* A server has options of its own, such as its device, which make its record a case apart. */
+static void drop_servers_figures(struct results *results)
+{
+	LIST_EACH (test_case, results->cases)
+		if (!(*test_case)->from_server && (*test_case)->samples.count)
+			collect_is_new(results, traffic_key(results, *test_case));
+	LIST_EACH (test_case, results->cases)
+		if ((*test_case)->from_server &&
+		    index_find(results, traffic_key(results, *test_case)))
+			(*test_case)->samples.count = 0;
 }
 
 void collect_finish(struct results *results)
 {
+	drop_servers_figures(results);
 	LIST_EACH (test_case, results->cases)
-		(*test_case)->label = case_label(results, *test_case);
+		label_case(results, *test_case);
 	if (results->cases.count)
 		qsort(results->cases.items, results->cases.count, sizeof(struct test_case *),
 		      by_curve_and_size);

@@ -10,9 +10,10 @@ struct source {
 	struct results *results;
 	const char *path;
 	struct json_object *document;
-	const char *name;    /* in a plan; else NULL */
-	const char *command; /* NULL until known */
-	const char *variant;
+	const char *name;	/* in a plan; else NULL */
+	const char *curve_name; /* that, less the size */
+	const char *command;	/* NULL until known */
+	const char *variant;	/* the options that tune it */
 	bool from_server;
 
 	/* Asked only once a document starts a case, as most only add repeats. */
@@ -41,6 +42,7 @@ int collect_sample(const struct source *source, struct test_case *test_case,
 int collect_finding(const struct source *source, enum finding_kind kind, const char *name,
 		    const char *reason);
 
+void collect_name(struct results *results, const char *name);
 int collect_limit(struct results *results, const struct judged_limit *limit);
 int collect_setting(const struct source *source, struct setup *setup, const char *name,
 		    const char *value);

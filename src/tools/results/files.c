@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/log.h"
+#include "tools/paths.h"
 #include "tools/results/collect.h"
 #include "tools/results/parse.h"
 
@@ -50,18 +51,9 @@ static int load_text(struct results *results, const char *path, const char *text
 	return parse_documents(results, path, text, bytes);
 }
 
-static bool is_output(const struct results *results, const char *path)
-{
-	struct stat input, output;
-
-	return results->output && !stat(results->output, &output) && !stat(path, &input) &&
-	       S_ISREG(input.st_mode) && input.st_dev == output.st_dev &&
-	       input.st_ino == output.st_ino;
-}
-
 static int load_file(struct results *results, const char *path)
 {
-	if (is_output(results, path))
+	if (paths_are_one_file(results->output, path))
 		return fail(STATUS_USAGE, "%s is among the results, so it cannot take the output",
 			    path);
 

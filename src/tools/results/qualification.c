@@ -25,7 +25,8 @@ int qualification_read_case(struct source *source)
 		return fail(STATUS_SETUP, "%s has a case without its name or outcome",
 			    source->path);
 	source->name = texts_keep(texts, field_text(entry, "name"));
-	source->variant = name_without_size(texts, source->name);
+	source->curve_name = name_without_size(texts, source->name);
+	collect_name(source->results, source->curve_name);
 	source->command = texts_keep(texts, field_text(entry, "command"));
 	if (!strcmp(outcome, "skipped"))
 		return collect_finding(source, FINDING_SKIPPED, source->name, reason);

@@ -21,7 +21,7 @@ struct json_object *stock_parse_lines(const char **next);
 
 /* The parts of our documents that say where and how the cases ran. */
 
-/* The hosts and the time, and the source's `variant` and `command` where it has none. */
+/* The hosts and the time, the source's `variant`, and its `command` if it has none. */
 void setup_read(struct source *source, const char *test);
 
 int setup_describe(const struct source *source, struct setup *setup);

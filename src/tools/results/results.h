@@ -3,6 +3,7 @@
 #include "tools/results/list.h"
 #include "tools/results/texts.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -50,11 +51,13 @@ const char *setup_value(const struct setup *setup, const char *name);
 
 struct test_case {
 	const char *workload; /* test, transport, QPs, direction, pattern and ranks, in words */
-	const char *variant;  /* its name in a plan, less the size; else the options that tune it */
-	const char *label;    /* enough of those two to tell it from the others */
+	const char *name;     /* in a plan, less the size; else NULL */
+	const char
+		*variant;  /* its name; the options that tune it if that is missing or not enough */
+	const char *label; /* enough of those to tell it from the others */
 	uint64_t size_bytes;
 	size_t curve; /* shared by cases that differ only in size */
-	bool named, latency, from_server;
+	bool latency, from_server;
 	const struct setup *setup;
 	LIST(struct sample) samples; /* the repeats that finished, if any */
 
@@ -84,6 +87,11 @@ struct judged_limit {
 	bool at_least, missed;
 	double bound, worst;
 };
+
+static inline bool limit_was_judged(const struct judged_limit *limit)
+{
+	return !isnan(limit->worst) && !isnan(limit->bound);
+}
 
 enum host_side {
 	HOST_CLIENT,
@@ -131,6 +139,9 @@ struct results {
 int results_load(struct results *results, char *const *paths, size_t path_count);
 
 void results_close(struct results *results);
+
+/* Whether a plan had a case of that `name`, at any size and with any outcome. */
+bool results_have_name(const struct results *results, const char *name);
 
 size_t results_count_findings(const struct results *results, enum finding_kind kind);
 

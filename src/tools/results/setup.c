@@ -1,8 +1,10 @@
 #include "tools/results/readers.h"
 
 #include "options/table.h"
+#include "tools/shell.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *const host_fact_names[HOST_FACT_COUNT] = {
@@ -70,6 +72,16 @@ static bool reproduces(const char *name)
 	return !strstr(name, "json") && strcmp(name, "port");
 }
 
+static const char *add_word(struct texts *texts, const char *command, const char *word)
+{
+	char *quoted = shell_quote(word);
+
+	if (quoted)
+		command = texts_format(texts, "%s%s%s", command, *command ? " " : "", quoted);
+	free(quoted);
+	return command;
+}
+
 /* Appends those of the options that were given and are `wanted`. */
 static const char *add_options(const struct source *source, const char *text,
 			       bool (*wanted)(const char *name))
@@ -85,8 +97,9 @@ static const char *add_options(const struct source *source, const char *text,
 		const char *value = field_text(options, name);
 
 		if (wanted(name))
-			text = texts_format(texts, "%s%s--%s%s%s", text, *text ? " " : "", name,
-					    *value ? "=" : "", value);
+			text = add_word(
+				texts, text,
+				texts_format(texts, "--%s%s%s", name, *value ? "=" : "", value));
 	}
 	return texts_keep(texts, text);
 }
@@ -120,10 +133,10 @@ void setup_read(struct source *source, const char *test)
 	read_host(results, source->from_server ? HOST_CLIENT : HOST_SERVER, field(hosts, "remote"));
 	if (*started && (!results->started || strcmp(started, results->started) < 0))
 		results->started = texts_keep(results->texts, started);
-	if (!source->variant)
-		source->variant = add_options(source, "", tunes);
+	source->variant = add_options(source, "", tunes);
 	if (!source->command && *test)
-		source->command = add_options(source, test, reproduces);
+		source->command =
+			add_options(source, add_word(results->texts, "", test), reproduces);
 }
 
 static int add_settings(const struct source *source, struct setup *setup, const char *key)
