@@ -92,7 +92,7 @@ static const char *likely_cause(enum rdma_cm_event_type type, int status)
 	switch (type) {
 	case RDMA_CM_EVENT_ADDR_ERROR:
 		if (status == -ENODEV || status == -ENOENT)
-			return "find an RDMA device on the route to that address: give the address of the server's RDMA interface";
+			return "find an RDMA device on the route to that address: it must be that of the server's RDMA interface, as any --bind_source_ip must be ours";
 		if (status == -EADDRNOTAVAIL)
 			return "bind the source address: --bind_source_ip must belong to an RDMA interface here";
 		return "resolve the address: no host answers to it on the network of an RDMA interface";

@@ -38,7 +38,7 @@ static inline bool cm_is_iwarp(const struct rdma_cm_id *id)
 
 /* The step that an unwelcome event ended, and the likely cause. */
 struct cm_trouble {
-	char text[224];
+	char text[256];
 } cm_trouble(enum rdma_cm_event_type type, int status);
 
 /* Fails with errno's reason: "cannot `action`". */

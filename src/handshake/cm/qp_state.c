@@ -4,6 +4,7 @@
 #include "base/wait.h"
 #include "handshake/cm/qps.h"
 #include "resources/path.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,6 +18,8 @@
 static int modify(const struct link *link, struct ibv_qp_attr *attr, int mask)
 {
 	errno = ibv_modify_qp(link->connection->qp, attr, mask);
+	if (!errno && mask & IBV_QP_STATE)
+		trace_qp_state(link->connection->qp->qp_num, attr->qp_state);
 	return errno ? cm_fail_to("change the state of a QP") : 0;
 }
 
@@ -92,7 +95,7 @@ int cm_qp_make_ready_for_datagrams(const struct peer *peer, struct link *link,
 	if (peer->config->path.tos != UNSET)
 		address.grh.traffic_class = (uint8_t)peer->config->path.tos;
 	path_overlay_address(&address, link->endpoint, connection);
-	connection->ah = ibv_create_ah(link->endpoint->pd, &address);
+	connection->ah = trace_allocated(TRACE_AH, ibv_create_ah(link->endpoint->pd, &address));
 	return connection->ah ? 0 : cm_fail_to("create an address handle");
 }
 

@@ -2,6 +2,7 @@
 #include "base/failure.h"
 #include "handshake/channel/address.h"
 #include "handshake/cm/stream.h"
+#include "trace/recorder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,10 +69,11 @@ static int create_cq(struct cm_stream *stream)
 {
 	struct ibv_context *context = stream->id->verbs;
 
-	stream->completions = ibv_create_comp_channel(context);
+	stream->completions = trace_allocated(TRACE_CHANNEL, ibv_create_comp_channel(context));
 	if (!stream->completions || fcntl(stream->completions->fd, F_SETFL, O_NONBLOCK))
 		return cm_fail_to("create the control connection's completion channel");
-	stream->cq = ibv_create_cq(context, 2 * CM_DEPTH, NULL, stream->completions, 0);
+	stream->cq = trace_allocated(
+		TRACE_CQ, ibv_create_cq(context, 2 * CM_DEPTH, NULL, stream->completions, 0));
 	if (!stream->cq || ibv_req_notify_cq(stream->cq, 0))
 		return cm_fail_to("create the control connection's CQ");
 	return watch(stream, stream->completions->fd);
@@ -90,15 +92,17 @@ int cm_stream_equip(struct cm_stream *stream, const struct control_config *contr
 
 	if (set_ack_timeout(stream->id, control->timeout_ns) || create_cq(stream))
 		return -1;
-	stream->pd = ibv_alloc_pd(stream->id->verbs);
+	stream->pd = trace_allocated(TRACE_PD, ibv_alloc_pd(stream->id->verbs));
 	if (stream->pd)
-		stream->mr = ibv_reg_mr(stream->pd, &stream->chunks, sizeof(stream->chunks),
-					IBV_ACCESS_LOCAL_WRITE);
+		stream->mr = trace_allocated(TRACE_MR, ibv_reg_mr(stream->pd, &stream->chunks,
+								  sizeof(stream->chunks),
+								  IBV_ACCESS_LOCAL_WRITE));
 	if (!stream->mr)
 		return cm_fail_to("register the control connection's buffers");
 	qp.send_cq = qp.recv_cq = stream->cq;
 	if (rdma_create_qp(stream->id, stream->pd, &qp))
 		return cm_fail_to("create the control connection's QP");
+	trace_allocated(TRACE_QP, stream->id->qp);
 	for (uint64_t slot = 0; slot < CM_DEPTH; slot++)
 		if (cm_stream_post_receive(stream, slot))
 			return -1;
@@ -128,18 +132,20 @@ int cm_stream_describe(struct channel *channel)
 void cm_stream_release(struct cm_stream *stream)
 {
 	/* Destroying the identifier disconnects it. */
-	if (stream->id && stream->id->qp)
+	if (stream->id && stream->id->qp) {
+		trace_released(TRACE_QP, (uintptr_t)stream->id->qp, 0);
 		rdma_destroy_qp(stream->id);
+	}
 	if (stream->id)
 		rdma_destroy_id(stream->id);
 	if (stream->cq)
-		ibv_destroy_cq(stream->cq);
+		TRACE_RELEASE_WITH(ibv_destroy_cq, TRACE_CQ, stream->cq);
 	if (stream->completions)
-		ibv_destroy_comp_channel(stream->completions);
+		TRACE_RELEASE_WITH(ibv_destroy_comp_channel, TRACE_CHANNEL, stream->completions);
 	if (stream->mr)
-		ibv_dereg_mr(stream->mr);
+		TRACE_RELEASE_WITH(ibv_dereg_mr, TRACE_MR, stream->mr);
 	if (stream->pd)
-		ibv_dealloc_pd(stream->pd);
+		TRACE_RELEASE_WITH(ibv_dealloc_pd, TRACE_PD, stream->pd);
 	if (stream->events)
 		rdma_destroy_event_channel(stream->events);
 	if (stream->epoll_fd >= 0)
