@@ -90,13 +90,13 @@ static int try_each(struct channel *channel, const struct destinations *destinat
 		    struct dialling *dialling)
 {
 	const struct control_config *control = &dialling->config->control;
-	/* An address that swallows packets must leave the others their turn. */
-	uint64_t share_ns = control->connect_timeout_ns / destinations->count;
 	int result = DIAL_AGAIN;
 
 	/* Only the best address's obstacle is kept: the rest may just be of an unused family. */
 	for (uint32_t i = 0; i < destinations->count && result == DIAL_AGAIN; i++) {
 		struct dialling spare = *dialling, *attempt = i ? &spare : dialling;
+		/* An address that swallows packets must leave the others their turn. */
+		uint64_t share_ns = control->connect_timeout_ns / destinations->count;
 
 		attempt->destination = &destinations->addresses[i];
 		attempt->deadline_ns = monotonic_ns() + MAX(share_ns, SHORTEST_ATTEMPT_NS);

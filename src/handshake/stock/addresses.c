@@ -23,7 +23,7 @@ static uint32_t record_count(const struct peer *peer)
 
 static struct connection *connection_of(const struct peer *peer, uint32_t index)
 {
-	return peer->links[index % peer->link_count].connection;
+	return peer->links[index < peer->link_count ? index : index - peer->link_count].connection;
 }
 
 static struct record our_record(const struct peer *peer, uint32_t index)
