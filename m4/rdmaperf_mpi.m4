@@ -6,4 +6,6 @@ for mpi_package in ${MPI_PACKAGE:-mpi-c ompi-c mpich}; do
 	PKG_CHECK_EXISTS([$mpi_package], [break])
 done
 RDMAPERF_OPTIONAL([mpi], [MPI], [$mpi_package], [rdmaperf-fabric])
+dnl An MPI's prefix may hold another verbs.h, whose structs would not be the library's.
+MPI_CFLAGS=`echo " $MPI_CFLAGS" | sed 's/ -I *\([[^ ]]*\)/ -iquote \1 -idirafter \1/g'`
 ])
