@@ -30,15 +30,27 @@ static void release_burst(struct bursts *bursts)
 		bursts->released += MIN(bursts->pacer.burst, left);
 }
 
+static uint32_t postable(const struct bursts *bursts)
+{
+	const struct sender *sender = &bursts->lane->sender;
+	uint64_t allowed =
+		MIN(bursts->released, sender->completed + sender->depth) - sender->posted;
+	uint64_t timeable = bursts->ring_length - (bursts->asked - bursts->answered);
+
+	return (uint32_t)MIN(MIN(allowed, timeable), sender->poster.list_length);
+}
+
 static int post_released(struct bursts *bursts)
 {
 	struct sender *sender = &bursts->lane->sender;
 
-	while (sender->posted < MIN(bursts->released, sender->completed + sender->depth) &&
-	       bursts->asked - bursts->answered < bursts->ring_length) {
-		if ((sender->posted + 1) % bursts->every == 0)
-			bursts->sent_ticks[bursts->asked++ % bursts->ring_length] = clock_ticks();
-		if (sender_post_traced(sender, sender->queues, 1, true))
+	for (uint32_t count; (count = postable(bursts));) {
+		uint64_t asked = (sender->posted + count) / bursts->every;
+		uint64_t now = asked > bursts->asked ? clock_ticks() : 0;
+
+		while (bursts->asked < asked)
+			bursts->sent_ticks[bursts->asked++ % bursts->ring_length] = now;
+		if (sender_post_traced(sender, sender->queues, count, true))
 			return -1;
 		/* An answer that waited for the rest of the burst would read as latency. */
 		if (bursts->asked > bursts->answered)

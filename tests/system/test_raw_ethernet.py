@@ -91,8 +91,9 @@ def test_bandwidth(bench, options):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("program", ["raw_ethernet_bw", "raw_ethernet_lat"])
 @pytest.mark.parametrize("stock", ["server", "client"])
-def test_against_stock(bench, program, stock):
-    server, client = run_pair(bench, f"{program} -n 200 -s 100 -F", stock=stock)
+@pytest.mark.parametrize("headers", ["", UDP])
+def test_against_stock(bench, program, stock, headers):
+    server, client = run_pair(bench, f"{program} -n 200 -s 100 -F {headers}", stock=stock)
     assert server.row.iterations == client.row.iterations == 200
 
 
@@ -113,6 +114,11 @@ def test_forwarding_returns_each_frame(bench):
     assert "forwarding" in server.banner["title"] and not client.stderr
 
 
+def test_a_forwarded_frame_counts_once(bench):
+    server, _ = run_pair(bench, "raw_ethernet_bw -n 100 -s 1000", "--mac_fwd", sim="--rate 8Mbps")
+    assert 0 < server.row.rate <= 0.00105
+
+
 def test_the_row_has_the_size_that_arrived(bench):
     server, _ = run_pair(bench, "raw_ethernet_bw -n 50", "-s 1000", "-s 100")
     assert server.row.size == 100 and "WARNING" in server.stderr
@@ -123,6 +129,7 @@ def test_the_row_has_the_size_that_arrived(bench):
     ("raw_ethernet_lat -n 100", 99),
     (f"raw_ethernet_lat -n 100 {UDP} --flows 4", 99),
     (f"raw_ethernet_burst_lat -n 400 {UDP} --reply_every 4 --burst_size 8", 100),
+    ("raw_ethernet_burst_lat -n 400 --reply_every 4 --burst_size 8 -l 8", 100),
     ("raw_ethernet_burst_lat -n 100 --rate_limit=2000 --rate_units=p --burst_size 2", 100),
 ])
 def test_latency_is_the_delay(bench, command, samples):
