@@ -137,7 +137,8 @@ def test_a_cause_common_to_all_ranks_is_no_suspect(bench):
     assert "absent" in job.json["verdict"]["reason"] and not suspects(job)
 
 
-@pytest.mark.parametrize("transport, model", [("XRC", "generic"), ("DC", "connectx"), ("SRD", "efa")])
+@pytest.mark.parametrize("transport, model", [
+    ("XRC", "generic"), ("DC", "connectx"), ("SRD", "efa")])
 def test_other_transports(bench, transport, model):
     job = run(bench, f"-c {transport} --test send_bw --pattern all-to-all -s 64 -n 20",
               [f"--model {model}"] * 3)
@@ -172,12 +173,18 @@ def test_limits_judge_the_total(bench):
 
 @pytest.mark.parametrize("options, ranks, cause", [
     ("--pattern star", 2, "--pattern"), ("-c UC", 2, "reliable"), ("-R", 2, "--rdma_cm"),
-    ("", 1, "mpirun"), ("--rail", 2, "--rail"),
+    ("", 1, "mpirun"), ("--rail", 2, "--rail"), ("--trace t", 2, "--trace"),
 ])
 def test_bad_usage_is_named_once(bench, options, ranks, cause):
     errors = [line for line in run(bench, options, ranks, status=2).stderr.splitlines()
               if "error:" in line]
     assert len(errors) == 1 and cause in errors[0]
+
+
+def test_bad_usage_on_another_rank_is_named(bench):
+    fabric = bench.program("rdmaperf-fabric")
+    job = bench.start(f"{MPIRUN} -np 1 {fabric} : -np 1 {fabric} -c UC", sim=None, env=MPI_ENV)
+    assert "rank 1: error: --connection" in job.wait(2).stderr
 
 
 def busy_ranks(job):

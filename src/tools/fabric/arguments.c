@@ -56,7 +56,8 @@ static const char *const pair_options[] = {
 	"bind_source_ip", "connect-timeout", "max-clients", "max-qps", "max-threads", "max-memory",
 	"dualport", "mcg", "dlid", "threads", "load", "run_infinitely", "interval", "json-lines",
 	"explain", "report-counters", "report-both", "report-cycles", "report-histogrm",
-	"report-unsorted", "cpu_util", "wait_destroy", "mmap", "draw-histogram",
+	"report-unsorted", "cpu_util", "wait_destroy", "mmap", "draw-histogram", "trace",
+	"trace-slow",
 };
 /* clang-format on */
 
