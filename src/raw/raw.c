@@ -42,7 +42,8 @@ int raw_plan(struct layout *layout, const struct config *config)
 	layout->trailer_bytes = FRAME_CRC_BYTES;
 	layout->receive_bytes = RECEIVE_BYTES;
 	layout->sink_bytes = RECEIVE_BYTES + layout->cycle_bytes;
-	if (variety > 1) {
+	/* Without a rotation, a latency test posts one ready-made request, and never a list. */
+	if (variety > 1 || (config->workload.latency && config->queue.post_list > 1)) {
 		layout->rotation = (struct cycle){ stride, (uint32_t)(variety * stride) };
 		layout->source_bytes = roundup(layout->rotation.end, layout->cycle_bytes);
 	}

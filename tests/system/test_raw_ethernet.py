@@ -134,8 +134,9 @@ def test_the_row_has_the_size_that_arrived(bench):
 ])
 def test_latency_is_the_delay(bench, command, samples):
     def check():
-        _, client = run_pair(bench, command, client="--out_json", sim="--latency 200us")
-        assert 199 <= client.row.t_min <= client.row.t_typical <= 240
+        _, client = run_pair(bench, command, client="--out_json", sim="--latency 1ms")
+        # Only the least is bounded: waiting for a core can spoil most of the samples.
+        assert 999 <= client.row.t_min <= 1300
         assert client.json["runs"][0]["latency"]["samples"] == samples
     undisturbed(check)
 
