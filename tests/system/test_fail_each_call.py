@@ -27,6 +27,7 @@ RDMA_CM_FEATURES = ["ib_write_bw -R"]
 # Calls whose failure a run may survive, as patterns for "FUNCTION at FILE:LINE < CALLER ...".
 SURVIVABLE = [
     r"(connect|getsockopt) at tcp\.c",  # the client dials again
+    r"rdma_resolve_(addr|route) at \S+ < dial\.c",  # likewise
     r"recv at tcp_listener\.c",  # the server drops that caller, which dials again
     r"ibv_query_qp ",  # the banner shows the values that were asked for
 ]
@@ -35,6 +36,9 @@ RELEASES = r"ibv_(destroy|dealloc|dereg|close|free|detach)_\w+|rdma_disconnect"
 
 # The data path's calls are failed the first time with the rest, and then in mid-run.
 LATER_CALLS = [f"{name}:3" for name in ("ibv_post_send", "ibv_wr_complete", "ibv_poll_cq")]
+
+# Each problem may have cost a whole timeout.
+MAX_PROBLEMS = 5
 
 
 def shortened(bench, command):
@@ -51,14 +55,16 @@ def list_faults(bench, command, sim, role):
     program = command.split()[0]
     known = library_calls(good_run(program)) if command != program else {}
     process = good_run(command)
-    # A call in a loop is failed the first time and the last.
-    faults = [Fault(library_call=call, nth=nth) for call, count in library_calls(process).items()
-              if call not in known and not (bench.name == "sim" and call.startswith("ibv_"))
-              for nth in sorted({1, count})]
-    if bench.name == "sim":
-        numbers = [str(number + 1) for number in range(process.stats["calls"])]
-        faults += [Fault(verbs_call=call) for call in numbers + LATER_CALLS]
-    return faults
+    calls = {call: count for call, count in library_calls(process).items() if call not in known}
+    if bench.name != "sim":
+        # A pair is slow in the VM, so a call is failed once at each place that makes it.
+        places = {call.partition(",")[0]: call for call in reversed(calls)}
+        return [Fault(library_call=call) for call in reversed(places.values())]
+    # The simulator fails the verbs calls. A call in a loop is failed the first time and the last.
+    faults = [Fault(library_call=call, nth=nth) for call, count in calls.items()
+              if not call.startswith("ibv_") for nth in sorted({1, count})]
+    numbers = [str(number + 1) for number in range(process.stats["calls"])]
+    return faults + [Fault(verbs_call=call) for call in numbers + LATER_CALLS]
 
 
 def check_outcome(run, role, fault):
@@ -95,6 +101,8 @@ def sweep(bench, command, sim, role):
         except AssertionError as error:
             victim = bench.processes[first if role == "server" else -1]
             problems.append(f"{describe(fault, victim)}: {error}".partition("\nassert")[0])
+            if len(problems) == MAX_PROBLEMS:
+                break
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)
     assert reached > len(faults) / 2
