@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "system"))
 from made_up import case, document, qualification, repeats  # noqa: E402
 
 ROUNDS = 3
+SHAPES = [(True, 1000, 1), (True, 10000, 1), (True, 1000, 5), (False, 1000, 5)]
 
 
 def write_side(path: Path, cases: int, count: int, plan: bool) -> str:
@@ -43,15 +44,14 @@ def measure(argv: list[str]) -> str:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
-        for plan, count in ((True, 1), (True, 5), (False, 5)):
-            for cases in (1000, 10000):
-                old, new = (write_side(Path(directory, side), cases, count, plan)
-                            for side in ("old", "new"))
-                compare = measure([sys.argv[1], "compare", old, new])
-                report = measure([sys.argv[1], "report", new, "-o-", "--baseline", old])
-                print(f"{'plan' if plan else 'runs'} {cases:5} cases x {count}, "
-                      f"{os.path.getsize(new) / 1e6:5.1f} MB a side: "
-                      f"compare {compare}, report {report}", flush=True)
+        for plan, cases, count in SHAPES:
+            old, new = (write_side(Path(directory, side), cases, count, plan)
+                        for side in ("old", "new"))
+            compare = measure([sys.argv[1], "compare", old, new])
+            report = measure([sys.argv[1], "report", new, "-o-", "--baseline", old])
+            print(f"{'plan' if plan else 'runs'} {cases:5} cases x {count}, "
+                  f"{os.path.getsize(new) / 1e6:5.1f} MB a side: "
+                  f"compare {compare}, report {report}", flush=True)
 
 
 if __name__ == "__main__":

@@ -50,12 +50,10 @@ const char *workload_text(struct texts *texts, const struct workload_words *word
 
 static int open_setup(struct source *source)
 {
-	struct setup *setup = calloc(1, sizeof(*setup));
+	struct setup *setup = texts_allocate(source->results->texts, sizeof(*setup));
 
-	if (!setup || LIST_ADD(source->results->setups, setup)) {
-		free(setup);
-		return fail_for_room();
-	}
+	if (!setup)
+		return -1;
 	source->setup = setup;
 	setup->command = source->command ? source->command : "";
 	return source->describe(source, setup);
@@ -114,12 +112,9 @@ struct test_case *collect_case(struct source *source, const char *workload, doub
 		return test_case;
 	if (!source->setup && open_setup(source))
 		return NULL;
-	test_case = malloc(sizeof(*test_case));
-	if (!test_case || LIST_ADD(results->cases, test_case)) {
-		free(test_case);
-		fail_for_room();
+	test_case = texts_allocate(results->texts, sizeof(*test_case));
+	if (!test_case || LIST_ADD(results->cases, test_case))
 		return NULL;
-	}
 	*test_case = (struct test_case){ .workload = workload,
 					 .variant = source->variant,
 					 .size_bytes = (uint64_t)size_bytes,
@@ -129,6 +124,17 @@ struct test_case *collect_case(struct source *source, const char *workload, doub
 					 .setup = source->setup };
 	return index_add(results, key, test_case) || join_curve(results, test_case) ? NULL
 										    : test_case;
+}
+
+/* list_make_room(), in the memory of the texts. */
+static void *make_room(const struct source *source, void *items, size_t count, size_t item_bytes)
+{
+	if (count & (count - 1))
+		return items;
+
+	void *more = texts_allocate(source->results->texts, (count ? 2 * count : 1) * item_bytes);
+
+	return more && count ? memcpy(more, items, count * item_bytes) : more;
 }
 
 int collect_sample(const struct source *source, struct test_case *test_case,
@@ -147,7 +153,15 @@ int collect_sample(const struct source *source, struct test_case *test_case,
 		test_case->from_server = false;
 		test_case->samples.count = 0;
 	}
-	return LIST_ADD(test_case->samples, *sample);
+
+	struct sample *items = make_room(source, test_case->samples.items, test_case->samples.count,
+					 sizeof(*items));
+
+	if (!items)
+		return -1;
+	items[test_case->samples.count++] = *sample;
+	test_case->samples.items = items;
+	return 0;
 }
 
 int collect_finding(const struct source *source, enum finding_kind kind, const char *name,
@@ -174,11 +188,9 @@ int collect_limit(struct results *results, const struct judged_limit *limit)
 		kept->missed |= limit->missed;
 		return 0;
 	}
-	kept = malloc(sizeof(*kept));
-	if (!kept || LIST_ADD(results->limits, kept)) {
-		free(kept);
-		return fail_for_room();
-	}
+	kept = texts_allocate(results->texts, sizeof(*kept));
+	if (!kept || LIST_ADD(results->limits, kept))
+		return -1;
 	*kept = *limit;
 	return index_add(results, key, kept);
 }
@@ -188,8 +200,14 @@ int collect_setting(const struct source *source, struct setup *setup, const char
 {
 	struct texts *texts = source->results->texts;
 	struct fact setting = { texts_keep(texts, name), texts_keep(texts, value) };
+	struct fact *items =
+		make_room(source, setup->settings.items, setup->settings.count, sizeof(*items));
 
-	return LIST_ADD(setup->settings, setting);
+	if (!items)
+		return -1;
+	items[setup->settings.count++] = setting;
+	setup->settings.items = items;
+	return 0;
 }
 
 void collect_value(struct results *results, struct value_set *set, const char *value)

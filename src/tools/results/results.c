@@ -84,17 +84,8 @@ void results_close(struct results *results)
 	LIST_EACH (test_case, results->cases) {
 		json_object_put((*test_case)->run);
 		json_object_put((*test_case)->ranks);
-		free((*test_case)->samples.items);
-		free(*test_case);
 	}
-	LIST_EACH (setup, results->setups) {
-		free((*setup)->settings.items);
-		free(*setup);
-	}
-	LIST_EACH (limit, results->limits)
-		free(*limit);
 	free(results->cases.items);
-	free(results->setups.items);
 	free(results->limits.items);
 	free(results->findings.items);
 	if (results->index)

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Result files of every kind, as cases with their repeats. All text belongs to the `texts`. */
+/* Result files of every kind, as cases with their repeats. They live in their `texts`. */
 
 enum figure {
 	FIGURE_BANDWIDTH, /* in bytes a second; the rest are latencies in ns */
@@ -128,7 +128,6 @@ struct results {
 	size_t file_count;
 
 	bool several_files;
-	LIST(struct setup *) setups;
 	struct lh_table *index;
 };
 

@@ -7,10 +7,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-static void free_text(struct lh_entry *entry)
+#define BLOCK_BYTES 65536
+
+struct texts_block {
+	struct texts_block *next;
+	size_t left;
+	_Alignas(double) char bytes[];
+};
+
+void *texts_allocate(struct texts *texts, size_t bytes)
 {
-	free(lh_entry_v(entry));
+	struct texts_block *block = texts->blocks;
+
+	bytes = roundup(bytes, sizeof(double));
+	if (!block || block->left < bytes) {
+		block = calloc(1, sizeof(*block) + MAX(bytes, BLOCK_BYTES));
+		if (!block) {
+			fail_for_room();
+			return NULL;
+		}
+		*block = (struct texts_block){ texts->blocks, MAX(bytes, BLOCK_BYTES) };
+		texts->blocks = block;
+	}
+	block->left -= bytes;
+	return block->bytes + block->left;
 }
 
 static void replace_controls(char *text)
@@ -32,18 +54,27 @@ static const char *find(const struct texts *texts, const char *text)
 	return kept;
 }
 
+static const char *add(struct texts *texts, const char *text)
+{
+	char *copy = texts_allocate(texts, strlen(text) + 1);
+
+	if (copy)
+		memcpy(copy, text, strlen(text) + 1);
+	return copy && !lh_table_insert(texts->table, copy, copy) ? copy : NULL;
+}
+
 /* Takes over the text, which is NULL if it could not be allocated. */
 static const char *adopt(struct texts *texts, char *text)
 {
 	const char *kept = NULL;
 
 	if (!texts->table)
-		texts->table = lh_kchar_table_new(1024, free_text);
+		texts->table = lh_kchar_table_new(1024, NULL);
 	if (text && texts->table) {
 		replace_controls(text);
 		kept = find(texts, text);
-		if (!kept && !lh_table_insert(texts->table, text, text))
-			return text;
+		if (!kept)
+			kept = add(texts, text);
 	}
 	free(text);
 	if (!kept)
@@ -74,5 +105,9 @@ void texts_close(struct texts *texts)
 {
 	if (texts->table)
 		lh_table_free(texts->table);
+	for (struct texts_block *block; (block = texts->blocks);) {
+		texts->blocks = block->next;
+		free(block);
+	}
 	texts->table = NULL;
 }

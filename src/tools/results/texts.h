@@ -10,7 +10,15 @@
  */
 struct texts {
 	struct lh_table *table;
+	struct texts_block *blocks;
 };
+
+/*
+ * Zeroed memory that lasts as long as the texts; NULL on failure. Small lasting pieces from
+ * malloc() would pin holes among json-c's passing ones, and reading would slow down as the holes
+ * pile up.
+ */
+void *texts_allocate(struct texts *texts, size_t bytes);
 
 /* Without memory, these record the failure and return "". */
 const char *texts_keep(struct texts *texts, const char *text);
