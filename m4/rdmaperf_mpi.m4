@@ -7,5 +7,10 @@ for mpi_package in ${MPI_PACKAGE:-mpi-c ompi-c mpich}; do
 done
 RDMAPERF_OPTIONAL([mpi], [MPI], [$mpi_package], [rdmaperf-fabric])
 dnl An MPI's prefix may hold another verbs.h, whose structs would not be the library's.
-MPI_CFLAGS=`echo " $MPI_CFLAGS" | sed 's/ -I *\([[^ ]]*\)/ -iquote \1 -idirafter \1/g'`
+mpi_flags=
+for flag in $MPI_CFLAGS; do
+	AS_IF([test -d "${flag#-I}/infiniband"], [flag="-iquote ${flag#-I} -idirafter ${flag#-I}"])
+	mpi_flags="$mpi_flags $flag"
+done
+MPI_CFLAGS=$mpi_flags
 ])
