@@ -12,7 +12,14 @@
 
 #define RING_HEAD_WORDS 3
 #define RING_MAX_EVENT_WORDS (RING_HEAD_WORDS + TRACE_MAX_VALUES)
-#define RING_PREFETCH_WORDS 64
+#define RING_PREFETCH_WORDS 256
+
+/* The consumer's core may still hold the line, and compilers' x86 default only fetches a copy. */
+#if defined(__x86_64__)
+#define PREFETCH_TO_WRITE(word) __asm__ volatile("prefetchw %0" : : "m"(*(word)))
+#else
+#define PREFETCH_TO_WRITE(word) __builtin_prefetch(word, 1)
+#endif
 
 struct trace_ring {
 	UNSHARED uint64_t head;
@@ -47,7 +54,7 @@ ALWAYS_INLINE void ring_push(struct trace_ring *ring, enum trace_type type, uint
 	uint64_t head = ring->head, room = ring->room;
 	uint64_t *to = ring->words + (head & ring->mask);
 
-	__builtin_prefetch(to + RING_PREFETCH_WORDS, 1);
+	PREFETCH_TO_WRITE(to + RING_PREFETCH_WORDS);
 	to[0] = (uint64_t)qp << 32 | count << 16 | type;
 	to[1] = ticks;
 	to[2] = sequence;

@@ -345,6 +345,12 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	return outcome == FAILED ? -1 : 0;
 }
 
+/* Apart, so that nothing in it can change the code of the specialised loops. */
+NEVER_INLINE int exchange_general(struct exchange *exchange, uint64_t count, enum answer answer)
+{
+	return exchange_messages(exchange, count, answer, true);
+}
+
 static int exchange_specialised(struct exchange *exchange, uint64_t count)
 {
 	const struct endpoint_plan *plan = &exchange->lane->endpoint->plan;
@@ -353,7 +359,7 @@ static int exchange_specialised(struct exchange *exchange, uint64_t count)
 
 	if (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate ||
 	    plan->probes || (answer == ANSWER_TAG && !exchange->tag_in) || exchange->lane->trace)
-		return exchange_messages(exchange, count, answer, true);
+		return exchange_general(exchange, count, answer);
 	if (answer == ANSWER_COMPLETION)
 		return exchange_messages(exchange, count, ANSWER_COMPLETION, false);
 	if (answer == ANSWER_RECEIVE)

@@ -90,13 +90,19 @@ ALWAYS_INLINE int flow(struct lane *lane, uint64_t awaited, bool timed, const bo
 	}
 }
 
+/* Apart, so that nothing in it can change the code of the specialised loops. */
+NEVER_INLINE int flow_general(struct lane *lane, uint64_t awaited, bool timed, bool receives)
+{
+	return flow(lane, awaited, timed, receives, true);
+}
+
 static int flow_specialised(struct lane *lane, uint64_t awaited, bool timed)
 {
 	bool receives = lane->receiver.queues != NULL;
 
 	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0 ||
 	    lane->trace)
-		return flow(lane, awaited, timed, receives, true);
+		return flow_general(lane, awaited, timed, receives);
 	return receives ? flow(lane, awaited, timed, true, false)
 			: flow(lane, awaited, timed, false, false);
 }
