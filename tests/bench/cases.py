@@ -37,8 +37,9 @@ SMALL_PER_QP = "-s 8 -n 2500000"
 # Where the copy or the device is the limit, the two suites differ only by noise.
 LEVEL = 0.95
 # A post, a stop, a completion and a wake for every message: the most that a trace can cost.
-ONE_BY_ONE = "ib_write_bw -s 8 -n 10000000 -t 1 -Q 1"
-FIVE_MILLION_A_SECOND = "--rate_limit=5000000 --rate_units=p --rate_limit_type=SW --burst_size 1"
+ONE_BY_ONE = "ib_write_bw -s 8 -t 1 -Q 1"
+FIVE_MILLION_A_SECOND = ("-n 5000000 --rate_limit=5000000 --rate_units=p --rate_limit_type=SW "
+                         "--burst_size 1")
 RAW_CLIENT = "--client -B 02:00:00:00:00:01 -E 02:00:00:00:00:02"
 
 CASES = [
@@ -89,8 +90,9 @@ CASES = [
          baseline="ib_write_bw -s 8 -n 100000000 -q 2"),
 
     Case("trace-stream", f"ib_write_bw {SMALL}", TRACE_COST, at_most=25, baseline=None),
-    Case("trace-one-by-one", ONE_BY_ONE, TRACE_COST, at_most=25, baseline=None),
-    Case("trace-latency", "ib_read_lat -n 10000000", TRACE_COST, at_most=25, baseline=None),
+    # These two fit in the ring, as an event that is lost costs less.
+    Case("trace-one-by-one", f"{ONE_BY_ONE} -n 200000", TRACE_COST, at_most=25, baseline=None),
+    Case("trace-latency", "ib_read_lat -n 300000", TRACE_COST, at_most=25, baseline=None),
     Case("trace-loss", f"{ONE_BY_ONE} {FIVE_MILLION_A_SECOND}", TRACE_LOSS, at_most=0,
          baseline=None),
     Case("trace-reading", f"{ONE_BY_ONE} {FIVE_MILLION_A_SECOND}", TRACE_READING, at_most=50,
