@@ -8,7 +8,8 @@ from test_trace import events_in, local_qps, view
 @pytest.mark.both
 def test_resources_and_states(bench, tmp_path):
     trace = tmp_path / "run.trace"
-    _, client = bench.pair("ib_send_bw -b -n 100 -s 64 -q 2 -e --use-srq", client=f"--trace {trace}")
+    _, client = bench.pair("ib_send_bw -b -n 100 -s 64 -q 2 -e --use-srq",
+                           client=f"--trace {trace}")
     events = events_in(bench, trace)
     made, gone = (sorted((event.kind, event.id) for event in events if event.type == name)
                   for name in ("allocate", "release"))

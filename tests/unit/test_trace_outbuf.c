@@ -29,19 +29,21 @@ static size_t below(size_t limit)
 	return (size_t)rand_r(&seed) % limit;
 }
 
-ssize_t write(int fd, const void *data, size_t bytes)
+ssize_t write(int fd, const void *buf, size_t n)
 {
 	static const int errors[] = { EINTR, EAGAIN, EIO };
 
 	if (fd != flaky_fd)
-		return syscall(SYS_write, fd, data, bytes);
+		return syscall(SYS_write, fd, buf, n);
 	if (!below(3)) {
 		errno = errors[below(may_fail ? 3 : 2)];
 		return -1;
 	}
-	bytes = 1 + below(bytes);
+
+	size_t bytes = 1 + below(n);
+
 	assert_true(written_bytes + bytes <= STREAM_BYTES);
-	memcpy(written + written_bytes, data, bytes);
+	memcpy(written + written_bytes, buf, bytes);
 	written_bytes += bytes;
 	return (ssize_t)bytes;
 }
