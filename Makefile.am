@@ -51,3 +51,6 @@ include man/files.am
 include scripts/files.am
 include tests/files.am
 include tests/standin/files.am
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -199,3 +199,12 @@ def test_a_path_that_dies_behind_the_router(bench, router):
     router.netem(1, "loss 100%")
     for side in pair.wait(17):
         assert_failed_cleanly(side, "no progress")
+
+
+def test_keepalive_notices_a_dead_stock_host_behind_the_router(bench, router):
+    with router.tcp_through(source=2, target=1):
+        server, _ = running_pair(bench, f"ib_write_bw {LONG} -F", stock="client", client="-d rxe2",
+                                 server="-d rxe1 --timeout 3 --out_json", host=router.address(1))
+        router.netem(1, "loss 100%")
+        router.netem(2, "loss 100%")
+        assert_failed_cleanly(server.wait(17), "stopped answering")

@@ -21,6 +21,11 @@ FEATURES = [
     ("ib_send_bw -c UD -e", "--link roce"),
     ("ib_send_bw -q 2 --use-srq", ""),
     ("ib_read_lat -U", ""),
+    ("ib_send_bw -c XRC", ""),
+    ("ib_write_bw -c DC", "--model connectx"),
+    ("ib_send_bw -g", "--link roce"),
+    ("ib_read_bw -O --no_lock", "--model connectx"),
+    ("ib_write_bw --data_validation --threads 2 --rate_limit=1e5 --rate_units=p", ""),
 ]
 RDMA_CM_FEATURES = ["ib_write_bw -R"]
 

@@ -173,3 +173,20 @@ def test_a_signal_destroys_every_rule(bench, command):
 def test_headers_must_fit(bench):
     process = start(bench, "client", f"raw_ethernet_bw {UDP6} --tcp -s 64").wait(2)
     assert "--size of at least 78" in process.stderr
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("role, command", [
+    ("client", f"raw_ethernet_bw -b {UDP} --promiscuous"), ("client", "raw_ethernet_fs_rate"),
+    ("client", "raw_ethernet_burst_lat"), ("server", "raw_ethernet_lat"),
+])
+def test_each_verbs_call_fails_cleanly(bench, role, command):
+    def alone(sim):
+        program, _, options = command.partition(" ")
+        return bench.run(f"{program} {ENDS[role]} -n 3 --timeout 0.1 {options}",
+                         sim=f"--link roce {sim}", status=(0, 1, 17))
+
+    for number in range(1, alone("").stats["calls"] + 1):
+        process = alone(f"--fail-call {number}")
+        assert process.stats["failed_call"] and not process.stats["alive"]
+        assert "Input/output error" in process.stderr

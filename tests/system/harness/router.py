@@ -1,6 +1,8 @@
 """Faults on the links between the Soft-RoCE devices that scripts/rxe-hosts makes."""
 
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 HOSTS = 3
@@ -28,6 +30,20 @@ class Router:
         """Impairs the packets towards a host, with a rule such as "loss 5%" or "delay 2ms"."""
         self._impaired.add(host)
         run(f"tc -n router qdisc replace dev p{host} root netem {rule}")
+
+    @contextmanager
+    def tcp_through(self, source: int, target: int) -> Iterator[None]:
+        """Sends what is addressed to a host from no given address through the router too."""
+        route = (f"{self.address(target)} via 10.78.{source}.254 dev h{source} "
+                 f"src {self.address(source)} table 99")
+        rule = f"pref 20 to {self.address(target)} lookup 99"
+        run(f"ip route add {route}")
+        run(f"ip rule add {rule}")
+        try:
+            yield
+        finally:
+            run(f"ip rule del {rule}")
+            run(f"ip route del {route}")
 
     def link_down(self, host: int) -> None:
         self._down.add(host)
