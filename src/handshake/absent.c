@@ -1,9 +1,6 @@
 /* The protocol of a test with no control channel: there is nothing to say, and nothing is heard. */
 #include "handshake/protocol.h"
-
-#include <unistd.h>
-
-#define COMMON_LINE_BYTES 64
+#include "handshake/terms.h"
 
 static int nothing_to_do(struct peer *peer)
 {
@@ -32,12 +29,14 @@ static const struct protocol absent_protocol = {
 
 int peer_do_without(struct peer *peer, struct config *config, struct adapters *adapters)
 {
+	struct terms ours = terms_ours(adapters, config);
+
 	*peer = (struct peer){
 		.config = config,
 		.adapters = adapters,
 		.protocol = &absent_protocol,
-		.cycle_bytes = (uint32_t)sysconf(_SC_PAGESIZE),
-		.cache_line_bytes = COMMON_LINE_BYTES,
+		.cycle_bytes = ours.cycle_bytes,
+		.cache_line_bytes = ours.cache_line_bytes,
 		.facts = { .device_numa_node = -1, .cpu_numa_node = -1 },
 	};
 	if (config->workload.transport != TRANSPORT_UD)

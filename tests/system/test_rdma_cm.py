@@ -64,6 +64,16 @@ def test_client_first(bench):
     assert client.wait().row.iterations == 10
 
 
+def test_server_outlasts_a_withdrawn_request(bench):
+    server = bench.server("ib_read_lat -z")
+    server.signal(signal.SIGSTOP)
+    impatient = bench.client("ib_read_lat -z --connect-timeout 0.1", server.port).wait(1)
+    assert "no answer" in impatient.stderr
+    server.signal(signal.SIGCONT)
+    assert bench.client("ib_read_lat -z -n 10", server.port).wait().row.iterations == 10
+    assert server.wait().stderr == ""
+
+
 def test_no_server(bench):
     client = bench.client("ib_read_lat -R --connect-timeout 0.1", bench.free_port()).wait(1)
     assert bench.address in client.stderr and "nothing listens there" in client.stderr

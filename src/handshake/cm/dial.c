@@ -48,9 +48,26 @@ static int find_route(struct cm_stream *stream, struct dialling *dialling)
 	return await(stream, dialling, RDMA_CM_EVENT_ROUTE_RESOLVED, RDMA_CM_EVENT_ROUTE_ERROR);
 }
 
-int cm_dial(struct channel *channel, struct dialling *dialling)
+static int request(struct cm_stream *stream, struct dialling *dialling)
 {
 	struct rdma_conn_param parameters = CM_CONTROL_PARAMETERS;
+
+	if (!rdma_connect(stream->id, &parameters))
+		return await(stream, dialling, RDMA_CM_EVENT_ESTABLISHED,
+			     RDMA_CM_EVENT_UNREACHABLE);
+	if (cm_was_refused_at_once(errno))
+		return dial_again(dialling, RDMA_CM_EVENT_REJECTED, -errno);
+	return cm_fail_to("request the control connection");
+}
+
+static int again_if_withdrawn(struct dialling *dialling, int result)
+{
+	return result == CM_PEER_WITHDREW ? dial_again(dialling, RDMA_CM_EVENT_REJECTED, 0)
+					  : result;
+}
+
+int cm_dial(struct channel *channel, struct dialling *dialling)
+{
 	struct cm_stream *stream;
 	int result;
 
@@ -60,12 +77,10 @@ int cm_dial(struct channel *channel, struct dialling *dialling)
 	if (cm_id_open(&stream->id, stream->events, dialling->config, RDMA_PS_TCP))
 		return -1;
 	result = find_route(stream, dialling);
-	if (result)
-		return result;
-	if (cm_stream_equip(stream, &dialling->config->control))
-		return -1;
-	if (rdma_connect(stream->id, &parameters))
-		return cm_fail_to("request the control connection");
-	result = await(stream, dialling, RDMA_CM_EVENT_ESTABLISHED, RDMA_CM_EVENT_UNREACHABLE);
-	return result ? result : cm_stream_describe(channel);
+	if (!result)
+		result = again_if_withdrawn(dialling,
+					    cm_stream_equip(stream, &dialling->config->control));
+	if (!result)
+		result = request(stream, dialling);
+	return result ? result : again_if_withdrawn(dialling, cm_stream_describe(channel));
 }

@@ -2,6 +2,7 @@
 
 #include "options/config.h"
 
+#include <errno.h>
 #include <rdma/rdma_cma.h>
 
 /* What the control connection and the data connections both need of rdma_cm. */
@@ -34,6 +35,12 @@ void cm_refuse(struct rdma_cm_id *request);
 static inline bool cm_is_iwarp(const struct rdma_cm_id *id)
 {
 	return id->verbs->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
+/* Soft iWARP makes its TCP connection within rdma_connect(), so a refusal brings no event. */
+static inline bool cm_was_refused_at_once(int error)
+{
+	return error == ECONNREFUSED || error == ECONNRESET;
 }
 
 /* The step that an unwelcome event ended, and the likely cause. */

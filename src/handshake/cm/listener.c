@@ -95,12 +95,28 @@ static void drop_caller(struct cm_listener *cm, uint32_t index)
 	channel_close(&caller);
 }
 
-static int admit_caller(struct listener *listener, struct rdma_cm_id *request)
+/* Returns 0, CM_PEER_WITHDREW or -1. */
+static int answer_caller(struct channel *caller, const struct control_config *control)
 {
 	struct rdma_conn_param parameters = CM_CONTROL_PARAMETERS;
+	struct cm_stream *stream = caller->carrier;
+	int result = cm_stream_equip(stream, control);
+
+	if (result)
+		return result;
+	if (!rdma_accept(stream->id, &parameters))
+		return cm_stream_describe(caller);
+	if (errno == EINVAL || errno == ECONNABORTED || errno == ECONNRESET)
+		return CM_PEER_WITHDREW;
+	return cm_fail_to("accept a connection");
+}
+
+static int admit_caller(struct listener *listener, struct rdma_cm_id *request)
+{
 	struct cm_listener *cm = listener->carrier;
 	struct cm_stream *stream;
 	struct channel *caller;
+	int result;
 
 	if (cm->caller_count == MAX_CALLERS)
 		drop_caller(cm, 0);
@@ -114,13 +130,9 @@ static int admit_caller(struct listener *listener, struct rdma_cm_id *request)
 	stream->id = request;
 	if (rdma_migrate_id(request, stream->events))
 		return cm_fail_to("take over a connection");
-	if (cm_stream_equip(stream, &listener->config->control))
-		return -1;
-	if (!rdma_accept(request, &parameters))
-		return cm_stream_describe(caller);
-	/* As when the client has withdrawn its request. */
-	if (errno != EINVAL && errno != ECONNABORTED && errno != ECONNRESET)
-		return cm_fail_to("accept a connection");
+	result = answer_caller(caller, &listener->config->control);
+	if (result != CM_PEER_WITHDREW)
+		return result;
 	drop_caller(cm, cm->caller_count - 1);
 	return 0;
 }

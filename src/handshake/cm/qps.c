@@ -115,7 +115,7 @@ static int start_again(const struct peer *peer, struct link *link)
 	return wait_for(NULL, 0, monotonic_ns() + RETRY_PAUSE_NS) < 0 ? -1 : start(peer, link);
 }
 
-static int request(const struct peer *peer, const struct link *link)
+static int request(const struct peer *peer, struct link *link)
 {
 	struct rdma_conn_param parameters = parameters_of(peer, link);
 	uint8_t data[CM_PRIVATE_BYTES];
@@ -127,7 +127,10 @@ static int request(const struct peer *peer, const struct link *link)
 		parameters.private_data = data;
 		parameters.private_data_len = sizeof(data);
 	}
-	return rdma_connect(link->id, &parameters) ? cm_fail_to("request a connection") : 0;
+	if (!rdma_connect(link->id, &parameters))
+		return 0;
+	return cm_was_refused_at_once(errno) ? start_again(peer, link)
+					     : cm_fail_to("request a connection");
 }
 
 static int take_datagram_reply(const struct peer *peer, struct link *link,

@@ -39,6 +39,9 @@ struct cm_stream {
 /* Gives the channel a stream that has only its `events`. */
 int cm_stream_open(struct channel *channel);
 
+/* Besides 0 and -1, the next two may give this, which is no failure of ours. */
+#define CM_PEER_WITHDREW 1
+
 /* Once `id` has a device: creates the QP, and posts its receives. */
 int cm_stream_equip(struct cm_stream *stream, const struct control_config *control);
 

@@ -79,6 +79,18 @@ static int create_cq(struct cm_stream *stream)
 	return watch(stream, stream->completions->fd);
 }
 
+/* rdma_cm has no attributes to give for a connection that the peer has rejected or ended. */
+static int fail_unless_withdrawn(struct rdma_cm_id *id, const char *action)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT };
+	int error = errno, mask;
+
+	if (error == EINVAL && rdma_init_qp_attr(id, &attr, &mask) && errno == EINVAL)
+		return CM_PEER_WITHDREW;
+	errno = error;
+	return cm_fail_to(action);
+}
+
 int cm_stream_equip(struct cm_stream *stream, const struct control_config *control)
 {
 	struct ibv_qp_init_attr qp = {
@@ -101,7 +113,7 @@ int cm_stream_equip(struct cm_stream *stream, const struct control_config *contr
 		return cm_fail_to("register the control connection's buffers");
 	qp.send_cq = qp.recv_cq = stream->cq;
 	if (rdma_create_qp(stream->id, stream->pd, &qp))
-		return cm_fail_to("create the control connection's QP");
+		return fail_unless_withdrawn(stream->id, "create the control connection's QP");
 	trace_allocated(TRACE_QP, stream->id->qp);
 	for (uint64_t slot = 0; slot < CM_DEPTH; slot++)
 		if (cm_stream_post_receive(stream, slot))
@@ -124,7 +136,7 @@ int cm_stream_describe(struct channel *channel)
 	if (cm_is_iwarp(id))
 		return 0;
 	if (rdma_init_qp_attr(id, &attr, &mask))
-		return cm_fail_to("read the control connection's path");
+		return fail_unless_withdrawn(id, "read the control connection's path");
 	channel->path = attr.ah_attr;
 	return 0;
 }
