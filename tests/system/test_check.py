@@ -118,13 +118,17 @@ def test_a_real_device(bench, option):
 
 def test_finds_the_mtu_that_a_router_carries(bench, router):
     def set_mtu(size):
-        subprocess.run(f"ip -n router link set p1 mtu {size}".split(), check=True, timeout=60)
+        # The sender remembers a small path MTU for ten minutes, which later tests would meet.
+        for command in (f"ip -n router link set p1 mtu {size}", "ip route flush cache"):
+            subprocess.run(command.split(), check=True, timeout=60)
 
     port = bench.server("rdmaperf serve -d rxe1").port
+    check = f"rdmaperf check 127.0.0.1 -p {port} -d rxe2 -x 1 --timeout 3"
     set_mtu(1500)
     try:
-        process = bench.run(f"rdmaperf check 127.0.0.1 -p {port} -d rxe2 -x 1 --timeout 3")
+        process = bench.run(check)
     finally:
         set_mtu(9000)
     assert "packets of 4096 bytes are lost" in process.stdout
     assert process.stdout.endswith("works, with -d rxe2 -i 1 -x 1 -m 1024\n")
+    assert bench.run(check).stdout.endswith("works, with -d rxe2 -i 1 -x 1\n")

@@ -84,8 +84,7 @@ def has_ended(pid):
         return True
 
 
-@pytest.mark.both
-@pytest.mark.parametrize("where", ["loopback", "host"])
+@pytest.mark.parametrize("where", ["loopback", pytest.param("host", marks=pytest.mark.both)])
 def test_smoke(bench, qualify, where):
     way = f"127.0.0.1 -p {bench.server('rdmaperf serve').port}" if where == "host" else "--loopback"
     process = qualify("smoke", f"{way} -d {bench.device}").wait()
