@@ -167,6 +167,8 @@ def test_counters_are_sampled(bench, trace):
 
 @pytest.mark.rxe
 def test_stall_behind_the_router(bench, router, trace):
+    # Changing a rule drops no packet, as adding the first one can.
+    router.netem(1, "delay 1ms")
     server, client = bench.start_pair("ib_read_lat -D 60 -u 20 --latency_gap 2000",
                                       server="-d rxe1", client=f"-d rxe2 --trace {trace}")
     client.wait_for("#bytes")
