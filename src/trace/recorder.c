@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -77,7 +78,7 @@ static int open_for_writing(const char *path, uint64_t patience_ns)
 	struct stat status;
 	int fd;
 
-	while ((fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NONBLOCK, 0666)) < 0) {
+	while ((fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666)) < 0) {
 		if (errno != ENXIO || stat(path, &status) || !S_ISFIFO(status.st_mode))
 			return writer_check(&recorder->writer, errno);
 		if (monotonic_ns() >= deadline_ns)
@@ -87,6 +88,24 @@ static int open_for_writing(const char *path, uint64_t patience_ns)
 			return -1;
 	}
 	return fd;
+}
+
+/* Both ends of a test are often given the same options, and may see the same files. */
+static int claim_and_empty(int fd, const char *path)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return writer_check(&recorder->writer, errno);
+	if (!S_ISREG(status.st_mode))
+		return 0;
+	/* Any other error is from a file system without locks. */
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return fail(
+			STATUS_SETUP,
+			"cannot write the trace to %s: another test is writing it; give each side a file of its own",
+			path);
+	return ftruncate(fd, 0) ? writer_check(&recorder->writer, errno) : 0;
 }
 
 static void add_number(const char *key, uint64_t number)
@@ -110,6 +129,10 @@ int trace_create(const char *path, uint64_t patience_ns)
 
 	if (fd < 0)
 		return -1;
+	if (claim_and_empty(fd, path)) {
+		close(fd);
+		return -1;
+	}
 	/* So that 'ulimit -f' gives an error to report, as a full disk does. */
 	signal(SIGXFSZ, SIG_IGN);
 	encoder_open(&writer->encoder, fd, patience_ns);

@@ -135,8 +135,9 @@ static void guard(struct writer *writer)
 	sigfillset(&action.sa_mask);
 	for (size_t i = 0; i < ARRAY_LENGTH(fatal_signals); i++) {
 		sigaction(fatal_signals[i], NULL, &earlier_actions[i]);
-		/* One that is ignored or handled is not fatal, unless it is a fault. */
-		if (i < FAULT_SIGNALS || earlier_actions[i].sa_handler == SIG_DFL)
+		/* Only a fault is fatal where ignored or handled, or to a container's init. */
+		if (i < FAULT_SIGNALS ||
+		    (earlier_actions[i].sa_handler == SIG_DFL && getpid() != 1))
 			sigaction(fatal_signals[i], &action, NULL);
 	}
 }

@@ -256,6 +256,16 @@ def test_refused_before_waiting_for_a_client(bench, options, status, message):
     assert message in bench.run(command, status=status).stderr
 
 
+def test_two_sides_cannot_share_a_file(bench, trace):
+    trace.write_bytes(b"an older and longer file" * 10000)
+    server = bench.server(f"ib_send_lat --trace {trace}")
+    refused = bench.client(f"ib_send_lat --trace {trace}", server.port).wait(1)
+    assert "another test is writing it" in refused.stderr
+    bench.client("ib_send_lat -n 100", server.port).wait()
+    server.wait()
+    assert_posts_are_consecutive(bench, trace)
+
+
 def test_through_a_pipe(bench, trace):
     os.mkfifo(trace)
     reader = bench.start(f"rdmaperf trace dump --event post {trace}", sim=None)
