@@ -128,8 +128,7 @@ static void take_fatal_signal(int signal_number, siginfo_t *info, void *context)
 
 static void guard(struct writer *writer)
 {
-	struct sigaction action = { .sa_sigaction = take_fatal_signal,
-				    .sa_flags = SA_SIGINFO | SA_ONSTACK };
+	struct sigaction action = { .sa_sigaction = take_fatal_signal, .sa_flags = SA_SIGINFO };
 
 	guarded = writer;
 	sigfillset(&action.sa_mask);
@@ -148,13 +147,35 @@ static void unguard(void)
 		sigaction(fatal_signals[i], &earlier_actions[i], NULL);
 }
 
+/* A handler that interrupted this thread would find the lock taken, and could not drain the rings.
+ */
+static void leave_signals_to_others(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = FAULT_SIGNALS; i < ARRAY_LENGTH(fatal_signals); i++)
+		sigaddset(&signals, fatal_signals[i]);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+/* A process can outlive its fatal signal, whose handler then has the lock for good. */
+static bool take_turn(struct writer *writer)
+{
+	while (!signal_lock_take(&writer->lock, monotonic_ns() + DYING_PATIENCE_NS))
+		if (SAMPLE(writer->ending))
+			return false;
+	return true;
+}
+
 static void *write_until_ending(void *argument)
 {
 	struct writer *writer = argument;
 	struct pollfd wake = { .fd = writer->wake_fd, .events = POLLIN };
 	uint64_t flush_ns = 0;
 
-	while (signal_lock_take(&writer->lock, NO_DEADLINE)) {
+	leave_signals_to_others();
+	while (take_turn(writer)) {
 		bool ending = __atomic_load_n(&writer->ending, __ATOMIC_ACQUIRE);
 		bool more = write_round(writer);
 
