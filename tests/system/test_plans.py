@@ -100,6 +100,11 @@ def test_long_lists_lose_nothing(dry_run):
      ["ib_read_bw --size=1", "ib_read_bw --size=2", "ib_atomic_bw"]),
     ("[a]\ntest=read_bw,read_lat\nsize=1,2\n", "-s 9 -q2",
      ["ib_read_bw --size=9 --qp=2", "ib_read_lat --size=9"]),
+    ("[a]\ntest=read_bw\nsize=64,128\n", "", ["ib_read_bw --size=64", "ib_read_bw --size=128"]),
+    ("[a]\ntest=read_bw\nduration=2s\nmargin=0\nall\nqp=2\n", "-n 9 -s 8",
+     ["ib_read_bw --qp=2 --size=8 --iters=9"]),
+    ("[global]\ntest=read_bw\nduration=2s\n[a]\niters=9\n[b]\niters=default\n", "",
+     ["ib_read_bw --iters=9", "ib_read_bw --duration=2s"]),
     ("[a]\ntest=send_bw\nconnection=UD,UC\n", "-R",
      ["ib_send_bw --connection=UD --rdma_cm", "ib_send_bw --connection=UC --comm_rdma_cm"]),
 ])
@@ -113,6 +118,20 @@ def test_commands_are_quoted_for_a_shell(dry_run):
         ["ib_read_bw", f"--ib-dev={name}"]]
 
 
+def test_a_name_stays_in_its_comment(dry_run):
+    listing = dry_run("[a]\ntest=write_bw\n", "--payload_file_path='a\nstray|b'").stdout
+    assert "stray" not in shlex.split(listing, comments=True)
+
+
+@pytest.mark.parametrize("files, cause", [("--json ./plan.ini", "is the plan"),
+                                          ("--json x --junit ./x", "cannot both be")])
+def test_one_file_is_not_taken_for_two(bench, tmp_path, files, cause):
+    (tmp_path / "plan.ini").write_text(PLAN)
+    assert cause in bench.run(f"rdmaperf qualify plan.ini --loopback {files}", cwd=tmp_path,
+                              status=2).stderr
+    assert (tmp_path / "plan.ini").read_text() == PLAN
+
+
 @pytest.mark.parametrize("plan, line, cause", [
     ("[a]\ntest=read_bw\nsise=4\n", 3, "unknown key 'sise'"),
     ("[a]\ntest=read_bw\nsize 4\n", 3, "KEY = VALUE"),
@@ -121,6 +140,7 @@ def test_commands_are_quoted_for_a_shell(dry_run):
     ("[a]\ntest=read_bw\nsize=\n", 3, "needs a value"),
     ("[a]\ntest=read_bw\nbidirectional=maybe\n", 3, "yes or no"),
     ("[a]\ntest=read_bw\nsize=1,024\n", 3, "without one"),
+    ("[a]\ntest=read_bw\nsize=64, 65,536\n", 3, "without one"),
     ("[a]\ntest=read_bw\nlimit_bw=20,500\n", 3, "not '20,500'"),
     ("[a]\ntest=read_lat\nlimit_bw=90%\n", 3, "applies to none"),
     ("[a]\ntest=read_bw\n[global]\nlimit_bw=90%\n", 4, "applies to none"),

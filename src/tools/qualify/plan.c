@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 #include "base/log.h"
+#include "tools/shell.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -15,7 +16,6 @@
 #include <unistd.h>
 
 #define PLAN_SUFFIX ".ini"
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@"
 
 struct plan_block {
 	struct plan_block *next;
@@ -93,32 +93,20 @@ void plan_point_at(const struct plan *plan, unsigned int line)
 	log_set_name(line ? place : NULL);
 }
 
-static void write_quoted(FILE *to, const char *word)
-{
-	if (!word[strspn(word, SHELL_SAFE)]) {
-		fputs(word, to);
-		return;
-	}
-	fputc('\'', to);
-	for (; *word; word++)
-		if (*word == '\'')
-			fputs("'\\''", to);
-		else
-			fputc(*word, to);
-	fputc('\'', to);
-}
-
 char *plan_case_command(const struct plan_case *one)
 {
 	char *command = NULL;
 	size_t bytes;
 	FILE *to = open_memstream(&command, &bytes);
+	bool whole = to;
 
-	for (int i = 0; to && i < one->argc; i++) {
-		fputs(i ? " " : "", to);
-		write_quoted(to, one->argv[i]);
+	for (int i = 0; whole && i < one->argc; i++) {
+		char *word = shell_quote(one->argv[i]);
+
+		whole = word && fprintf(to, "%s%s", i ? " " : "", word) >= 0;
+		free(word);
 	}
-	if (to && !(ferror(to) | fclose(to)) && command)
+	if (to && !fclose(to) && whole && command)
 		return command;
 	free(command);
 	return fail_for_memory();

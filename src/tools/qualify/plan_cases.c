@@ -61,6 +61,35 @@ static bool key_applies(const struct plan_key *key, enum test test)
 	return option_applies(key->row, test);
 }
 
+static void drop_key(struct key_set *set, const char *name)
+{
+	struct plan_key **slot = slot_of(set, option_find(name));
+
+	if (slot)
+		memmove(slot, slot + 1, (size_t)(set->keys + --set->count - slot) * sizeof(*slot));
+}
+
+static bool always_sets(const struct plan_key *key, const char *name)
+{
+	for (size_t i = 0; i < key->choice_count; i++)
+		if (!key->choices[i].word)
+			return false;
+	return !strcmp(key->row->name, name);
+}
+
+/* The programs prefer --duration to --iters and --all to --size, whichever comes last. */
+static void drop_overridden(struct expansion *expansion, const struct plan_section *section)
+{
+	for (const struct plan_key *key = section->keys; key; key = key->next) {
+		if (always_sets(key, "iters")) {
+			drop_key(&expansion->set, "duration");
+			drop_key(&expansion->set, "margin");
+		}
+		if (always_sets(key, "size"))
+			drop_key(&expansion->set, "all");
+	}
+}
+
 static void take_if_it_applies(struct expansion *expansion, struct plan_key *key)
 {
 	if (!key_applies(key, expansion->test))
@@ -68,6 +97,13 @@ static void take_if_it_applies(struct expansion *expansion, struct plan_key *key
 	key->applies = true;
 	if (key->row != &plan_test_key)
 		put_key(&expansion->set, key);
+}
+
+static void take_section(struct expansion *expansion, const struct plan_section *section)
+{
+	drop_overridden(expansion, section);
+	for (struct plan_key *key = section->keys; key; key = key->next)
+		take_if_it_applies(expansion, key);
 }
 
 static uint64_t default_limit_ns(const struct workload *workload)
@@ -207,10 +243,8 @@ static int expand_test(struct expansion *expansion, const struct key_set *global
 	memset(expansion->picks, 0, sizeof(expansion->picks));
 	for (size_t i = 0; i < globals->count; i++)
 		take_if_it_applies(expansion, globals->keys[i]);
-	for (struct plan_key *key = expansion->section->keys; key; key = key->next)
-		take_if_it_applies(expansion, key);
-	for (struct plan_key *key = plan->overrides.keys; key; key = key->next)
-		take_if_it_applies(expansion, key);
+	take_section(expansion, expansion->section);
+	take_section(expansion, &plan->overrides);
 
 	for (size_t i = 0; i < expansion->set.count; i++)
 		count *= (double)expansion->set.keys[i]->choice_count;

@@ -6,7 +6,9 @@
 #include "options/table.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define LEFT_OUT "default"
 
@@ -119,12 +121,25 @@ static char *unwrap(char *text)
 	return text;
 }
 
-/* 1,024 would otherwise run as 1 and 24. */
+/* Whether the comma is that of 1,024 or 65,536, and not that of a list such as 64,128. */
+static bool groups_digits(const char *text, const char *comma)
+{
+	const char *first = comma;
+
+	while (first > text && isdigit((unsigned char)first[-1]))
+		first--;
+
+	size_t digits = strspn(comma + 1, "0123456789");
+	uint64_t joined = strtoull(first, NULL, 10) * 1000 + strtoull(comma + 1, NULL, 10);
+
+	return first < comma && ((digits > 1 && comma[1] == '0') ||
+				 (digits == 3 && joined > 1000 && powerof2(joined)));
+}
+
 static int refuse_grouped_digits(const struct plan_key *key)
 {
-	for (const char *comma = key->text; (comma = strstr(comma, ",0")); comma++)
-		if (comma > key->text && isdigit((unsigned char)comma[-1]) &&
-		    isdigit((unsigned char)comma[2]))
+	for (const char *comma = key->text; (comma = strchr(comma, ',')); comma++)
+		if (groups_digits(key->text, comma))
 			return fail(
 				STATUS_USAGE,
 				"%s = %.80s: a comma separates values, so write a number without one",

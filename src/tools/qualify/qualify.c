@@ -87,7 +87,8 @@ static void list_commands(const struct plan *plan)
 
 		if (!command)
 			return;
-		printf("%s  # %s", command, one->name);
+		/* A line break would end the comment. */
+		printf("%s  # %.*s", command, (int)strcspn(one->name, "\n"), one->name);
 		if (one->repeats > 1)
 			printf(", %u times", one->repeats);
 		putchar('\n');

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "report/destination.h"
 #include "report/json_document.h"
+#include "tools/paths.h"
 
 #include <errno.h>
 #include <json.h>
@@ -144,6 +145,9 @@ static int start_document(struct record *record)
 int record_open(struct record *record, const struct plan *plan, const char *json_path,
 		const char *junit_path)
 {
+	if (paths_are_one_file(plan->path, json_path) || paths_are_one_file(plan->path, junit_path))
+		return fail(STATUS_USAGE, "%s is the plan, so it cannot take the results",
+			    plan->path);
 	/* Neither file is emptied unless both can be written. */
 	if ((json_path && destination_check(json_path)) ||
 	    (junit_path && destination_check(junit_path)))
@@ -152,6 +156,9 @@ int record_open(struct record *record, const struct plan *plan, const char *json
 	if ((json_path && journal_open(&record->json, json_path)) ||
 	    (junit_path && journal_open(&record->junit, junit_path)))
 		return -1;
+	/* Only now is each sure to exist. */
+	if (paths_are_one_file(json_path, junit_path))
+		return fail(STATUS_USAGE, "--json and --junit cannot both be %s", json_path);
 	if (record->json.destination.fd == STDOUT_FILENO ||
 	    record->junit.destination.fd == STDOUT_FILENO)
 		sink_open(&record->console, STDERR_FILENO, "standard error");
