@@ -84,22 +84,27 @@ uint64_t crew_started_ns(const struct crew *crew)
 	return latest_ns;
 }
 
-static struct worker *first_in_state(const struct crew *crew, unsigned int state)
+/* The crew's count if there is none. */
+static uint32_t first_in_state(const struct crew *crew, unsigned int state)
 {
-	for (uint32_t i = 0; i < crew->count; i++)
-		if (__atomic_load_n(&crew->workers[i].state, __ATOMIC_ACQUIRE) == state)
-			return &crew->workers[i];
-	return NULL;
+	uint32_t i = 0;
+
+	while (i < crew->count &&
+	       __atomic_load_n(&crew->workers[i].state, __ATOMIC_ACQUIRE) != state)
+		i++;
+	return i;
 }
 
 bool crew_is_busy(const struct crew *crew)
 {
-	return first_in_state(crew, WORKER_BUSY);
+	return first_in_state(crew, WORKER_BUSY) < crew->count;
 }
 
 struct worker *crew_failed_worker(const struct crew *crew)
 {
-	return first_in_state(crew, WORKER_FAILED);
+	uint32_t first = first_in_state(crew, WORKER_FAILED);
+
+	return first < crew->count ? &crew->workers[first] : NULL;
 }
 
 void worker_stop(struct worker *worker, enum stop stop)

@@ -80,6 +80,11 @@ CASES = [
     Case("feature-ud", f"ib_send_bw {SMALL} -c UD", RATE, times=1),
     Case("feature-srq", f"ib_send_bw {SMALL_PER_QP} -q 4 --use-srq", RATE, times=1),
     Case("feature-xrc", f"ib_write_bw {SMALL} -c XRC", RATE, times=1),
+    Case("feature-dc", f"ib_write_bw {SMALL} -c DC", RATE, times=1, simulator=f"{NULL} {CONNECTX}"),
+    Case("feature-srd", f"ib_send_bw {SMALL} -c SRD", RATE, times=1,
+         simulator=f"{NULL} --model efa"),
+    Case("feature-dual-port", f"ib_write_bw {SMALL_PER_QP} -O", RATE, times=1),
+    Case("feature-odp", f"ib_write_bw {SMALL} --odp", RATE, times=1),
     Case("feature-rate-limit", "ib_write_bw -s 8 -n 1000000 --rate_limit=1000000 --rate_units=p "
          "--rate_limit_type=SW", rate_error(asked_mpps=1), at_most=1),
     Case("feature-raw-ethernet", f"raw_ethernet_bw {RAW_CLIENT} -s 64 -n 20000000", RATE, times=1,

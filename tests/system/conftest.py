@@ -1,6 +1,7 @@
 """Chooses the bench, selects the tests that belong on it, and provides the fixtures."""
 
 import re
+import signal
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # A shell makes its background jobs ignore SIGINT, and stock would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     option = config.option
     build = option.build.resolve()
     if not (build / "Makefile").exists():
@@ -50,6 +53,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     for item in items:
         if "router" in item.fixturenames:
             item.add_marker("router", append=False)
+        if "undisturbed" in item.function.__code__.co_names:
+            item.add_marker("quiet")
         (kept if belongs(item, config.stash[SETUP]) else others).append(item)
     config.hook.pytest_deselected(items=others)
     # The router's devices stay once made, so the tests that expect one device go first.

@@ -173,6 +173,7 @@ def test_progress_is_for_terminals_and_is_erased(bench):
     os.close(device)
 
 
+@pytest.mark.both
 def test_intervals_pacing_and_explain_on_any_device(bench):
     _, client = bench.pair("ib_write_bw -s 64 -D 1 --interval=0.25 --explain "
                            "--rate_limit=100 --rate_units=p --burst_size=1")
@@ -181,6 +182,7 @@ def test_intervals_pacing_and_explain_on_any_device(bench):
     assert 0 < client.row.rate <= 110e-6
 
 
+@pytest.mark.both
 def test_open_loop_under_load_on_any_device(bench):
     _, client = bench.pair("ib_send_lat -n 21 --rate=100 --load=1k")
     assert client.row.iterations == 21 and client.elapsed_s >= 0.2

@@ -287,7 +287,7 @@ def test_gid_shows_where_the_driver_does_not_give_it_back(bench):
 
 @pytest.mark.parametrize("sim", ["--pci-id 0x14e4:0x1750", EFA])
 def test_device_without_uc_is_named(bench, sim):
-    _, client = bench.pair("ib_write_bw -c UC -n 10", sim=sim, status=1)
+    _, client = bench.pair("ib_write_bw -c UC -n 10", client_sim=sim, status=1)
     assert "sim0 does not support UC" in client.stderr
     assert client.stats["alive"] == {}
 
