@@ -11,10 +11,16 @@
 
 #define ENDLESS UINT64_MAX
 
+/* What a loop is built for: a constant in each caller, so that what is off costs nothing. */
+enum variant {
+	VARIANT_PLAIN,
+	VARIANT_TRACED,
+	VARIANT_GENERAL, /* any of pacing, credits, validation and a trace */
+};
+
 /*
  * Keeps the send queues full. Only a queue that has just completed something is looked at, so the
- * cost of a message does not depend on the number of QPs. `general` adds pacing, credits,
- * validation and tracing, and is a constant in each caller.
+ * cost of a message does not depend on the number of QPs.
  */
 struct sender {
 	struct poster poster;
@@ -107,15 +113,17 @@ ALWAYS_INLINE int sender_post_traced(struct sender *sender, struct send_queue *q
 	return 0;
 }
 
-ALWAYS_INLINE int sender_refill(struct sender *sender, const bool general)
+ALWAYS_INLINE int sender_refill(struct sender *sender, const enum variant variant)
 {
-	if (general)
+	if (variant == VARIANT_GENERAL)
 		return sender_refill_general(sender);
 	for (struct send_queue *queue = sender->first_ready; queue; queue = queue->next_ready) {
 		uint64_t limit = MIN(queue->completed + sender->depth, queue->target);
+		uint32_t count = (uint32_t)(limit - queue->posted);
 
 		queue->ready = false;
-		if (sender_post(sender, queue, (uint32_t)(limit - queue->posted), false))
+		if (variant == VARIANT_TRACED ? sender_post_traced(sender, queue, count, false)
+					      : sender_post(sender, queue, count, false))
 			return -1;
 	}
 	sender->first_ready = NULL;
@@ -124,8 +132,9 @@ ALWAYS_INLINE int sender_refill(struct sender *sender, const bool general)
 }
 
 /* Takes a batch of completions. Returns how many, or -1. */
-ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
+ALWAYS_INLINE int sender_reap(struct sender *sender, const enum variant variant)
 {
+	const bool general = variant == VARIANT_GENERAL;
 	int count = completions_poll(&sender->completions);
 
 	if (count <= 0) {
@@ -157,7 +166,7 @@ ALWAYS_INLINE int sender_reap(struct sender *sender, const bool general)
 		queue->completed += messages;
 		queue->last_ticks = now;
 		completed += messages;
-		if (general && sender->trace) {
+		if (variant != VARIANT_PLAIN && sender->trace) {
 			trace_completed(sender->trace, &sender->trace->sends[queue->index], now,
 					messages);
 			sender->reaped_ticks = now;

@@ -8,23 +8,23 @@
 #define MAILBOX_PERIOD_NS (50 * NS_PER_US)
 #define MAX_ARREARS_NS (100 * NS_PER_MS)
 
-ALWAYS_INLINE int take_arrivals(struct lane *lane, int count, const bool general)
+ALWAYS_INLINE int take_arrivals(struct lane *lane, int count, const enum variant variant)
 {
 	uint64_t now = clock_ticks();
 
 	receiver_count(&lane->receiver, count, now);
 	if (receiver_take(&lane->receiver, count))
 		return -1;
-	if (general && lane->trace)
+	if (variant != VARIANT_PLAIN && lane->trace)
 		lane_trace_receives(lane, count, now);
 	return count;
 }
 
-ALWAYS_INLINE int receive(struct lane *lane, const bool general)
+ALWAYS_INLINE int receive(struct lane *lane, const enum variant variant)
 {
 	int count = completions_poll(&lane->receiver.completions);
 
-	return count <= 0 ? count : take_arrivals(lane, count, general);
+	return count <= 0 ? count : take_arrivals(lane, count, variant);
 }
 
 static int exchange_credits(struct lane *lane)
@@ -53,9 +53,10 @@ static int sleep_until_needed(struct lane *lane)
 
 /* Runs until the sender has met its target and `awaited` messages have come, or until stopped. */
 ALWAYS_INLINE int flow(struct lane *lane, uint64_t awaited, bool timed, const bool receives,
-		       const bool general)
+		       const enum variant variant)
 {
 	struct sender *sender = &lane->sender;
+	const bool general = variant == VARIANT_GENERAL;
 	enum stop obeyed = STOP_NONE;
 	bool sending = true;
 
@@ -70,9 +71,9 @@ ALWAYS_INLINE int flow(struct lane *lane, uint64_t awaited, bool timed, const bo
 			obeyed = stop;
 		}
 		if ((sending || general) &&
-		    (sender_refill(sender, general) || (sent = sender_reap(sender, general)) < 0))
+		    (sender_refill(sender, variant) || (sent = sender_reap(sender, variant)) < 0))
 			return -1;
-		if (receives && (received = receive(lane, general)) < 0)
+		if (receives && (received = receive(lane, variant)) < 0)
 			return -1;
 		if (general && lane->credits.kind && (checked = exchange_credits(lane)) < 0)
 			return -1;
@@ -90,21 +91,27 @@ ALWAYS_INLINE int flow(struct lane *lane, uint64_t awaited, bool timed, const bo
 	}
 }
 
-/* Apart, so that nothing in it can change the code of the specialised loops. */
+/* Apart, so that nothing in them can change the code of the specialised loops. */
 NEVER_INLINE int flow_general(struct lane *lane, uint64_t awaited, bool timed, bool receives)
 {
-	return flow(lane, awaited, timed, receives, true);
+	return flow(lane, awaited, timed, receives, VARIANT_GENERAL);
+}
+
+NEVER_INLINE int flow_traced(struct lane *lane, uint64_t awaited, bool timed, bool receives)
+{
+	return flow(lane, awaited, timed, receives, VARIANT_TRACED);
 }
 
 static int flow_specialised(struct lane *lane, uint64_t awaited, bool timed)
 {
 	bool receives = lane->receiver.queues != NULL;
 
-	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0 ||
-	    lane->trace)
+	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0)
 		return flow_general(lane, awaited, timed, receives);
-	return receives ? flow(lane, awaited, timed, true, false)
-			: flow(lane, awaited, timed, false, false);
+	if (lane->trace)
+		return flow_traced(lane, awaited, timed, receives);
+	return receives ? flow(lane, awaited, timed, true, VARIANT_PLAIN)
+			: flow(lane, awaited, timed, false, VARIANT_PLAIN);
 }
 
 static void start_pacing(struct sender *sender, const struct lane_job *job, uint64_t now)
@@ -140,7 +147,7 @@ static int take_last_arrivals(struct lane *lane)
 	int count = 1;
 
 	while (count > 0 && lane->receiver.received < limit)
-		count = receive(lane, true);
+		count = receive(lane, VARIANT_GENERAL);
 	return count < 0 ? -1 : 0;
 }
 
@@ -183,7 +190,7 @@ int stream_run(struct lane *lane)
 			    : 0;
 
 	start_pacing(sender, &lane->job, lane_start(lane));
-	if (first < 0 || (first && take_arrivals(lane, first, true) < 0))
+	if (first < 0 || (first && take_arrivals(lane, first, VARIANT_GENERAL) < 0))
 		return -1;
 	if (lane->job.background) {
 		if (sender_refill_general(sender))
