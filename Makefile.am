@@ -8,6 +8,7 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WE
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 check_LTLIBRARIES =
 pkglib_LTLIBRARIES =
 dist_bin_SCRIPTS =

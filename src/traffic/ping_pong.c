@@ -301,6 +301,9 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	const bool initiates = answer == ANSWER_COMPLETION || lane->initiates;
 	bool pauses =
 		general && (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate);
+	/* No peer waits on a read, so unless its rate is reported, recording is left out of it. */
+	const bool records_between =
+		!general && answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
 	struct trace_lane *trace = general ? lane->trace : NULL;
 	uint64_t begin = 0, now = clock_ticks();
 	enum outcome outcome = ARRIVED;
@@ -310,11 +313,11 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 			break;
 		if (trace && !initiates)
 			trace_answer(lane, answer, pauses ? 0 : begin, now);
-		if (pauses) {
+		if (pauses || records_between) {
 			if (begin)
 				lane_record(lane, begin, now);
 			begin = 0;
-			now = pause_before_post(exchange);
+			now = pauses ? pause_before_post(exchange) : clock_ticks();
 		}
 		if (post(exchange, answer, general))
 			return -1;

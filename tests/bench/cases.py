@@ -11,6 +11,7 @@ STOCK = "stock"
 NULL = "--null"
 COPYING = ""
 CONNECTX = "--model connectx"
+WR_TIMES = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,13 @@ class Case:
 
 
 def on_both_apis(*cases: Case) -> list[Case]:
-    """The default model gets ibv_post_send from both suites, and a ConnectX gets ibv_wr_*."""
-    twins = [replace(case, name=f"{case.name}-wr", simulator=f"{case.simulator} {CONNECTX}")
-             for case in cases]
+    """The default model gets ibv_post_send from both suites, and a ConnectX gets ibv_wr_*.
+
+    That takes four indirect calls a message, which alone cost half of stock's whole loop. So there
+    the most that is asked is WR_TIMES.
+    """
+    twins = [replace(case, name=f"{case.name}-wr", simulator=f"{case.simulator} {CONNECTX}",
+                     times=case.times and min(case.times, WR_TIMES)) for case in cases]
     return [*cases, *twins]
 
 
