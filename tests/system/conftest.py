@@ -1,5 +1,6 @@
 """Chooses the bench, selects the tests that belong on it, and provides the fixtures."""
 
+import inspect
 import re
 import signal
 from collections.abc import Generator, Iterator
@@ -12,6 +13,8 @@ from harness.bench import SOURCE, Bench, Setup
 from harness.router import Router
 
 SETUP = pytest.StashKey[Setup]()
+MISCALIBRATED = "Correlation coefficient"
+STOCK_ATTEMPTS = 4
 BENCHES_OF_MARKER = {"sim": {"sim"}, "rxe": {"rxe"}, "router": {"rxe"}, "both": {"sim", "rxe"}}
 
 
@@ -59,6 +62,25 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     config.hook.pytest_deselected(items=others)
     # The router's devices stay once made, so the tests that expect one device go first.
     items[:] = sorted(kept, key=lambda item: "router" in item.fixturenames)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    """Runs a test again if stock gave up on calibrating its clock, as it does when preempted."""
+    bench = pyfuncitem.funcargs.get("bench")
+    if not bench:
+        return None
+    names = inspect.signature(pyfuncitem.obj).parameters
+    for attempts_left in reversed(range(STOCK_ATTEMPTS)):
+        first = len(bench.processes)
+        try:
+            pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names})
+            break
+        except AssertionError:
+            started = bench.processes[first:]
+            if not attempts_left or not any(MISCALIBRATED in each.stderr for each in started):
+                raise
+    return True
 
 
 @pytest.hookimpl(hookwrapper=True)
