@@ -55,8 +55,11 @@ void null_write_carry(struct qp *qp, uint32_t rkey, uint64_t remote_addr,
 				&(struct ibv_sge){ from->addr + skip, length, from->lkey }, 0,
 				&here)) &&
 		    mr_resolve(qp->peer, pd, &(struct ibv_sge){ remote_addr + skip, length, rkey },
-			       IBV_ACCESS_REMOTE_WRITE, &there))
+			       IBV_ACCESS_REMOTE_WRITE, &there)) {
+			if (!here.iov_base)
+				here.iov_base = copy_zeros();
 			copy_to(qp->peer, rkey, &there, 1, &here, 1, length);
+		}
 		return;
 	}
 	qp->null.carries = false;

@@ -153,6 +153,11 @@ def test_device_without_paging_is_named(bench):
     assert "--odp: sim0 has no on-demand paging" in result.stderr
 
 
+def test_null_mr_writes_on_the_null_device(bench):
+    _, client = bench.pair("ib_write_bw -s 8 -n 50 --use-null-mr", sim="--null")
+    assert client.row.iterations == 50
+
+
 def test_null_mr_discards_what_is_read(bench, sink):
     _, client = bench.pair(f"ib_read_bw -s {SIZE} -n 5", client=f"--use-null-mr --mmap={sink}")
     assert "null" in mr_kinds(client)
