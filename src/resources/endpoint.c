@@ -87,9 +87,6 @@ static int open_qps(struct endpoint *endpoint, struct connection *connection)
 	/* A stock peer connects to both numbers, even where it will use only one. */
 	local->qpn = (connection->qp ? connection->qp : connection->target)->qp_num;
 	local->target_qpn = connection->target ? connection->target->qp_num : local->qpn;
-	if (connection->is_target && workload_is_two_sided(endpoint->plan.workload))
-		local->receives =
-			endpoint->rx_depth / (endpoint->srq ? endpoint->plan.target_count : 1);
 	if (endpoint->xrc_domain && endpoint->srq)
 		err = ibv_get_srq_num(endpoint->srq, &local->srqn);
 	if (err)
