@@ -9,6 +9,7 @@
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
+#define GIGABIT_BYTES (1e9 / 8)
 
 static inline double seconds_from_ns(uint64_t ns)
 {

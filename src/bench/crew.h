@@ -74,6 +74,9 @@ int crew_start_lanes(struct crew *crew);
 /* When the last of the lanes left its warm-up, and all began together; 0 until then. */
 uint64_t crew_started_ns(const struct crew *crew);
 
+/* Whether the measuring lanes have finished their sending. Answers to pings are not waited for. */
+bool crew_has_sent_all(const struct crew *crew);
+
 bool crew_is_busy(const struct crew *crew);
 
 /* The first whose task failed, or NULL. */

@@ -84,6 +84,18 @@ uint64_t crew_started_ns(const struct crew *crew)
 	return latest_ns;
 }
 
+bool crew_has_sent_all(const struct crew *crew)
+{
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		const struct worker *worker = &crew->workers[i];
+		bool answers = crew->workload.latency && !worker->initiates;
+
+		if (!answers && !__atomic_load_n(&worker->lane.sent_all, __ATOMIC_ACQUIRE))
+			return false;
+	}
+	return true;
+}
+
 /* The crew's count if there is none. */
 static uint32_t first_in_state(const struct crew *crew, unsigned int state)
 {

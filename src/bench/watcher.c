@@ -157,19 +157,12 @@ static void follow_clock(struct watch *watch)
 		wake_by(watch, watch->started_ns + workload->duration_ns);
 }
 
-static bool has_sent_all(const struct crew *crew)
-{
-	for (uint32_t i = 0; i < crew->measuring; i++)
-		if (!__atomic_load_n(&crew->workers[i].lane.sent_all, __ATOMIC_ACQUIRE))
-			return false;
-	return true;
-}
-
 static int follow_senders(struct watch *watch)
 {
 	struct crew *crew = &watch->bench->crew;
+	bool drives = crew->workload.bidirectional || first_lane(watch)->initiates;
 
-	if (!config_sends(&watch->bench->config) || !has_sent_all(crew))
+	if (!drives || !crew_has_sent_all(crew))
 		return 0;
 	for (uint32_t i = crew->measuring; i < crew->count; i++) {
 		worker_stop(&crew->workers[i], STOP_SENDING);
@@ -191,7 +184,7 @@ static void follow_receivers(struct watch *watch)
 	uint64_t expected =
 		bench->peer.native ? watch->news.total_sent : workload->iterations * workload->qps;
 
-	if (!has_sent_all(&bench->crew) || watch->stop == STOP_ALL)
+	if (!crew_has_sent_all(&bench->crew) || watch->stop == STOP_ALL)
 		return;
 	if (!watch->drain.since_ns || received != watch->drain.count)
 		watch->drain = (struct headway){ received, watch->now_ns };
@@ -284,7 +277,7 @@ static int take_signal(struct watch *watch, int signal_number)
 static bool is_ending(const struct watch *watch)
 {
 	return watch->stop || watch->news.closed ||
-	       (watch->news.sent_all && has_sent_all(&watch->bench->crew));
+	       (watch->news.sent_all && crew_has_sent_all(&watch->bench->crew));
 }
 
 static int attend(struct watch *watch)

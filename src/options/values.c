@@ -227,3 +227,11 @@ const struct value_type value_text = { .parse = parse_text,
 const struct value_type value_path = { .parse = parse_text,
 				       .expects = "a file name",
 				       .verbatim = true };
+
+bool text_is_one_of(const char *text, const char *const *names)
+{
+	for (; *names; names++)
+		if (!strcasecmp(text, *names))
+			return true;
+	return false;
+}

@@ -65,3 +65,6 @@ extern const struct value_type value_mac;	      /* struct raw_address */
 extern const struct value_type value_ip;	      /* struct ip_address */
 extern const struct value_type value_ip_text;	      /* const char * */
 extern const struct value_type value_gid;	      /* uint8_t[16] */
+
+/* In any letter case. NULL ends the names. */
+bool text_is_one_of(const char *text, const char *const *names);

@@ -26,17 +26,9 @@ const struct value_type value_per_second = {
 	.expects = "a rate from 0.001 to 1000M a second, where k is 1000 and M is 1000000",
 };
 
-static bool is_one_of(const char *text, const char *const *names)
-{
-	for (; *names; names++)
-		if (!strcasecmp(text, *names))
-			return true;
-	return false;
-}
-
 static bool is_stray_letter(const char *suffix)
 {
-	return is_one_of(suffix, (const char *[]){ "k", "m", "g", NULL });
+	return text_is_one_of(suffix, (const char *[]){ "k", "m", "g", NULL });
 }
 
 static bool parse_bandwidth_limit(const struct option_row *row, const char *text, void *field)
@@ -53,9 +45,10 @@ static bool parse_bandwidth_limit(const struct option_row *row, const char *text
 		limit->unit = THRESHOLD_AS_REPORTED;
 	else if (is_stray_letter(suffix))
 		limit->unit = THRESHOLD_STRAY_LETTER;
-	else if (is_one_of(suffix, gbits) && suffix[1] == 'b') /* GB/s would be eight times more */
+	else if (text_is_one_of(suffix, gbits) &&
+		 suffix[1] == 'b') /* GB/s would be eight times more */
 		limit->unit = THRESHOLD_GBITS;
-	else if (is_one_of(suffix, mib))
+	else if (text_is_one_of(suffix, mib))
 		limit->unit = THRESHOLD_MIB;
 	else if (!strcmp(suffix, "%") && limit->number <= 100)
 		limit->unit = THRESHOLD_PERCENT;

@@ -10,16 +10,23 @@
 struct bandwidth_unit bandwidth_unit(const struct output_config *output)
 {
 	if (output->gbits)
-		return (struct bandwidth_unit){ "Gb/sec", 1e9 / 8 };
+		return (struct bandwidth_unit){ "Gb/sec", GIGABIT_BYTES };
 	return (struct bandwidth_unit){ "MiB/sec", (double)MIB };
+}
+
+double link_capacity_bytes_per_s(double bits_per_s, double other_bits_per_s, bool two_way)
+{
+	double slower = fmin(bits_per_s > 0 ? bits_per_s : NAN,
+			     other_bits_per_s > 0 ? other_bits_per_s : NAN);
+
+	return isnan(slower) ? 0 : slower / 8 * (two_way ? 2 : 1);
 }
 
 double link_bytes_per_s(const struct workload *workload, const struct setting *setting)
 {
-	uint64_t ours = setting->local.link_bits_per_s, theirs = setting->remote.link_bits_per_s;
-	uint64_t bits_per_s = ours && theirs ? MIN(ours, theirs) : MAX(ours, theirs);
-
-	return (double)bits_per_s / 8 * (workload->bidirectional ? 2 : 1);
+	return link_capacity_bytes_per_s((double)setting->local.link_bits_per_s,
+					 (double)setting->remote.link_bits_per_s,
+					 workload->bidirectional);
 }
 
 bool run_has_figures(const struct run *run, const struct workload *workload)

@@ -22,6 +22,9 @@ struct bandwidth_unit {
 
 struct bandwidth_unit bandwidth_unit(const struct output_config *output);
 
+/* Of the slower of two ports, in one direction or both. A rate that is unknown is 0 or NaN. */
+double link_capacity_bytes_per_s(double bits_per_s, double other_bits_per_s, bool two_way);
+
 /* The slower side's rate, doubled for a two-way test; 0 when neither is known. */
 double link_bytes_per_s(const struct workload *workload, const struct setting *setting);
 

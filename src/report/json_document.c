@@ -38,7 +38,7 @@ static void put_known_index(struct node entry, const char *key, int index)
 		node_count(entry, key, (uint64_t)index);
 }
 
-void json_put_host(struct node entry, const struct host_facts *host)
+static void put_host(struct node entry, const struct host_facts *host)
 {
 	put_known_text(entry, "host", host->host);
 	put_known_text(entry, "version", host->version);
@@ -65,8 +65,8 @@ void json_put_setting(struct node document, const struct setting *setting)
 	struct node hosts = node_object(document, "hosts");
 	struct node entry = node_object(document, "setting");
 
-	json_put_host(node_object(hosts, "local"), &setting->local);
-	json_put_host(node_object(hosts, "remote"), &setting->remote);
+	put_host(node_object(hosts, "local"), &setting->local);
+	put_host(node_object(hosts, "remote"), &setting->remote);
 	node_flag(entry, "native_peer", setting->native_peer);
 	node_count(entry, "mtu_bytes", queues->mtu_bytes);
 	node_count(entry, "inline_bytes", queues->inline_bytes);

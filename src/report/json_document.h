@@ -10,8 +10,6 @@
 /* `schema`, `versions`, `started` and `role`. */
 void json_put_preamble(struct node document, const struct config *config, time_t started);
 
-void json_put_host(struct node entry, const struct host_facts *host);
-
 /* `hosts` and `setting`. */
 void json_put_setting(struct node document, const struct setting *setting);
 

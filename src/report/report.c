@@ -304,7 +304,7 @@ static bool has_results(const struct report *report)
 					(is_endless(report) && status > STATUS_SIGNAL));
 }
 
-void report_build_json(const struct report *report, struct tree *document)
+static void build_json(const struct report *report, struct tree *document)
 {
 	const struct config *config = report->config;
 	struct node root = tree_open_object(document);
@@ -336,7 +336,7 @@ static void write_json(struct report *report)
 		stream_and_close(report, "verdict", &tree);
 	}
 	if (report->runs.root) {
-		report_build_json(report, &tree);
+		build_json(report, &tree);
 		destination_save(config->output.json_path, &tree, config->control.timeout_ns);
 		tree_close(&tree);
 	}

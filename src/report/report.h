@@ -71,9 +71,6 @@ int report_run(struct report *report, const struct run *run);
 /* Closes the table, after the last run. Fails if any limit was missed, naming the sizes. */
 int report_finish(struct report *report);
 
-/* Builds the document of --out_json as it stands. Release it with tree_close(). */
-void report_build_json(const struct report *report, struct tree *document);
-
 /*
  * Writes the JSON, with the process's failure as the verdict, and releases everything. That may
  * itself fail, so take the exit status afterwards.

@@ -32,7 +32,7 @@ static void wire_report(struct wire *wire, struct stock_report *report, bool per
 static struct stock_report report_of(const struct measurement *ours, uint32_t size_bytes,
 				     bool gbits)
 {
-	double units = size_bytes * (gbits ? 8 / 1e9 : 1 / (double)MIB);
+	double units = size_bytes / (gbits ? GIGABIT_BYTES : (double)MIB);
 	struct stock_report report = {
 		.size_bytes = size_bytes,
 		.messages = ours->sent.messages,

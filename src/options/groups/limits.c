@@ -34,7 +34,7 @@ static void resolve(struct draft *draft)
 	if (least->unit == THRESHOLD_PERCENT)
 		limits->link_share = least->number / 100;
 	else
-		limits->bytes_per_s = least->number * (in_gbits ? 1e9 / 8 : (double)MIB);
+		limits->bytes_per_s = least->number * (in_gbits ? GIGABIT_BYTES : (double)MIB);
 	limits->messages_per_s = draft->least_rate.number * 1e6;
 	warn_if(draft, "limit_bw", least->unit == THRESHOLD_STRAY_LETTER,
 		in_gbits ? "is in Gb/s, whatever letter follows the number"

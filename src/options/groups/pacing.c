@@ -56,7 +56,8 @@ static void resolve(struct draft *draft)
 		pacing->messages_per_s = draft->rate;
 	else
 		pacing->bytes_per_s =
-			draft->rate * (draft->rate_unit == RATE_IN_MIB ? (double)MIB : 1e9 / 8);
+			draft->rate *
+			(draft->rate_unit == RATE_IN_MIB ? (double)MIB : GIGABIT_BYTES);
 	if (pacing->kind == PACING_NONE)
 		pacing->kind = in_messages || config->control.rdma_cm_qps ||
 					       test_is_raw(config->workload.test)
