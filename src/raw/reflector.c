@@ -22,7 +22,7 @@ static int send_back(struct lane *lane, const struct ibv_wc *entry)
 		frame_swap_all(frame, entry->byte_len);
 	lane->sender.posted++;
 	if (lane->trace)
-		trace_posted(lane->trace, lane->trace->sends, clock_ticks(), 1, 0);
+		trace_posted(lane->trace, lane->trace->sends, clock_ticks(), 1, 0, false);
 	/* It keeps its receive's id, and is posted as a receive again once it has gone. */
 	return poster_post_control(&lane->sender.poster, entry->wr_id, IBV_WR_SEND, &request, &sge);
 }

@@ -114,10 +114,9 @@ void trace_lane_end(struct trace_lane *lane)
 		struct trace_queue *queue = &lane->sends[i];
 
 		if (queue->oldest_post != queue->next_post)
-			RING_PUSH(lane->ring, TRACE_UNFINISHED, queue->qp, now, queue->consumer + 1,
-				  now - queue->posts[queue->oldest_post & queue->post_mask].ticks,
-				  TRACE_POSITIONS(queue, queue->producer - queue->consumer));
-		trace_wake(lane, queue, now);
+			trace_waited(lane, queue, TRACE_UNFINISHED, now,
+				     trace_oldest_post(queue)->ticks, queue->consumer + 1,
+				     queue->producer - queue->consumer);
 		queue->oldest_post = queue->next_post;
 		queue->consumer = queue->producer;
 	}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "trace/packing.h"
 #include "trace/source.h"
 
 /*
@@ -50,38 +51,50 @@ static inline uint64_t trace_room(const struct trace_queue *queue)
 	return queue->depth - (queue->producer - queue->consumer);
 }
 
-#define TRACE_POSITIONS(queue, count)                                                              \
-	(count), (queue)->producer, (queue)->consumer, trace_room(queue)
+ALWAYS_INLINE uint64_t trace_positions(const struct trace_queue *queue, uint64_t count, bool stops)
+{
+	return trace_pack(count, queue->producer - queue->consumer, queue->depth, stops);
+}
 
-/* The last `unsignalled` requests on the queue will give no completion of their own. */
+/*
+ * The last `unsignalled` requests on the queue will give no completion of their own. `full`: there
+ * is more to send, and no room for it.
+ */
 ALWAYS_INLINE void trace_posted(struct trace_lane *lane, struct trace_queue *queue, uint64_t now,
-				uint32_t count, uint32_t unsignalled)
+				uint32_t count, uint32_t unsignalled, bool full)
 {
 	uint64_t first = queue->producer + 1;
+	bool stops = full && !queue->stopped_ticks;
 
 	queue->producer += count;
+	if (stops)
+		queue->stopped_ticks = now;
+
+	uint64_t positions = trace_positions(queue, count, stops);
+
 	if (count > unsignalled)
 		queue->posts[queue->next_post++ & queue->post_mask] =
 			(struct trace_post){ queue->producer - unsignalled, now };
-	RING_PUSH(lane->ring, TRACE_POST, queue->qp, now, first, TRACE_POSITIONS(queue, count));
+	if (!RING_PUSH(lane->ring, TRACE_POST, queue->qp, now, first, positions))
+		ring_lose(lane->ring, stops);
 }
 
-/* There is more to send, and no room for it. */
-ALWAYS_INLINE void trace_stopped(struct trace_lane *lane, struct trace_queue *queue, uint64_t now)
+/* Tells of `count` requests from `first` on, whose oldest signalled one was posted at `since`. */
+ALWAYS_INLINE void trace_waited(struct trace_lane *lane, struct trace_queue *queue,
+				enum trace_type type, uint64_t now, uint64_t since, uint64_t first,
+				uint64_t count)
 {
-	if (queue->stopped_ticks)
-		return;
-	queue->stopped_ticks = now;
-	ring_push(lane->ring, TRACE_STOP, queue->qp, now, queue->producer + 1, NULL, 0);
-}
+	uint64_t stopped_ticks = queue->stopped_ticks;
 
-ALWAYS_INLINE void trace_wake(struct trace_lane *lane, struct trace_queue *queue, uint64_t now)
-{
-	if (!queue->stopped_ticks)
-		return;
-	RING_PUSH(lane->ring, TRACE_WAKE, queue->qp, now, queue->producer + 1,
-		  now - queue->stopped_ticks);
 	queue->stopped_ticks = 0;
+	if (!RING_PUSH(lane->ring, type, queue->qp, now, first, now - since,
+		       trace_positions(queue, count, false), stopped_ticks))
+		ring_lose(lane->ring, stopped_ticks != 0);
+}
+
+static inline const struct trace_post *trace_oldest_post(const struct trace_queue *queue)
+{
+	return &queue->posts[queue->oldest_post & queue->post_mask];
 }
 
 ALWAYS_INLINE void trace_sample_if_due(struct trace_lane *lane, uint64_t now)
@@ -95,16 +108,13 @@ ALWAYS_INLINE void trace_completed(struct trace_lane *lane, struct trace_queue *
 				   uint64_t count)
 {
 	uint64_t first = queue->consumer + 1;
-	uint64_t latency = now - queue->posts[queue->oldest_post & queue->post_mask].ticks;
+	uint64_t since = trace_oldest_post(queue)->ticks;
 
 	queue->consumer += count;
 	while (queue->oldest_post != queue->next_post &&
-	       queue->posts[queue->oldest_post & queue->post_mask].last_signalled <=
-		       queue->consumer)
+	       trace_oldest_post(queue)->last_signalled <= queue->consumer)
 		queue->oldest_post++;
-	RING_PUSH(lane->ring, TRACE_COMPLETE, queue->qp, now, first, latency,
-		  TRACE_POSITIONS(queue, count));
-	trace_wake(lane, queue, now);
+	trace_waited(lane, queue, TRACE_COMPLETE, now, since, first, count);
 	trace_sample_if_due(lane, now);
 }
 
@@ -122,7 +132,7 @@ ALWAYS_INLINE void trace_receives_posted(struct trace_lane *lane, struct trace_q
 
 	queue->producer += count;
 	RING_PUSH(lane->ring, TRACE_RECEIVE_POST, queue->qp, now, first,
-		  TRACE_POSITIONS(queue, count));
+		  trace_positions(queue, count, false));
 }
 
 /* Several QPs may draw on one queue, hence `qp`. */
@@ -132,6 +142,6 @@ ALWAYS_INLINE void trace_received(struct trace_lane *lane, struct trace_queue *q
 	uint64_t first = queue->consumer + 1;
 
 	queue->consumer += count;
-	RING_PUSH(lane->ring, TRACE_RECEIVE, qp, now, first, TRACE_POSITIONS(queue, count));
+	RING_PUSH(lane->ring, TRACE_RECEIVE, qp, now, first, trace_positions(queue, count, false));
 	trace_sample_if_due(lane, now);
 }

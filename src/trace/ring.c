@@ -42,7 +42,7 @@ bool ring_find_room(struct trace_ring *ring, uint64_t ticks)
 	ring->room = ring->mask + 1 - used;
 	if (ring->room < 2 * RING_MAX_EVENT_WORDS) {
 		ring->room = 0;
-		PUBLISH(ring->lost, lost + 1);
+		ring_lose(ring, 1);
 		return false;
 	}
 	if (lost) {

@@ -41,15 +41,21 @@ void ring_close(struct trace_ring *ring);
 /* Looks at the consumer's position. If there is room again, first tells of any loss. */
 bool ring_find_room(struct trace_ring *ring, uint64_t ticks);
 
-/* Never waits: an event that does not fit is counted as lost. */
-ALWAYS_INLINE void ring_push(struct trace_ring *ring, enum trace_type type, uint32_t qp,
+/* Adds to the count of lost events, after a push that failed. */
+static inline void ring_lose(struct trace_ring *ring, uint64_t count)
+{
+	PUBLISH(ring->lost, ring->lost + count);
+}
+
+/* Never waits: false if the event does not fit, and is counted as lost. */
+ALWAYS_INLINE bool ring_push(struct trace_ring *ring, enum trace_type type, uint32_t qp,
 			     uint64_t ticks, uint64_t sequence, const uint64_t *values,
 			     unsigned int count)
 {
 	uint64_t length = RING_HEAD_WORDS + count;
 
 	if (UNLIKELY(ring->room < length) && !ring_find_room(ring, ticks))
-		return;
+		return false;
 
 	uint64_t head = ring->head, room = ring->room;
 	uint64_t *to = ring->words + (head & ring->mask);
@@ -63,6 +69,7 @@ ALWAYS_INLINE void ring_push(struct trace_ring *ring, enum trace_type type, uint
 		to[RING_HEAD_WORDS + i] = values[i];
 	ring->room = room - length;
 	__atomic_store_n(&ring->head, head + length, __ATOMIC_RELEASE);
+	return true;
 }
 
 #define RING_PUSH(ring, type, qp, ticks, sequence, ...)                                            \

@@ -1,5 +1,7 @@
 #include "trace/source.h"
 
+#include "trace/packing.h"
+
 #include <sys/param.h>
 
 /* The rest of the ring is for what comes while the writer sleeps. */
@@ -12,7 +14,7 @@ uint64_t drain_ns(const struct drain *drain, uint64_t ticks)
 	return since > 0 ? (uint64_t)(int64_t)((double)since * drain->ns_per_tick) : 0;
 }
 
-static void write_event(struct source *source, struct drain *drain, struct trace_event *event)
+static void write_unpacked(struct source *source, struct drain *drain, struct trace_event *event)
 {
 	/* The scale improves from round to round, which must not turn time back. */
 	uint64_t time_ns = MAX(drain_ns(drain, event->time), drain->horizon_ns);
@@ -24,6 +26,16 @@ static void write_event(struct source *source, struct drain *drain, struct trace
 			drain_ns(drain, drain->origin_ticks + event->values[TRACE_SPAN]);
 	drain->latest_ns = MAX(drain->latest_ns, event->time);
 	encoder_event(drain->encoder, event);
+}
+
+static void write_event(struct source *source, struct drain *drain, struct trace_event *event)
+{
+	struct trace_event next;
+	bool follows = trace_unpack(event, &next);
+
+	write_unpacked(source, drain, event);
+	if (follows)
+		write_unpacked(source, drain, &next);
 }
 
 /* Lets go of the held events before `end`. Routine ones are written only from `from_ticks` on. */

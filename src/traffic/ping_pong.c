@@ -294,8 +294,9 @@ ALWAYS_INLINE enum outcome await_answer(struct exchange *exchange, const enum an
  * one clock reading ends a sample and begins the next, and is recorded while that is under way.
  */
 ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
-				    const enum answer answer, const bool general)
+				    const enum answer answer, const enum variant variant)
 {
+	const bool general = variant == VARIANT_GENERAL;
 	struct lane *lane = exchange->lane;
 	const struct workload *workload = lane->endpoint->plan.workload;
 	const bool initiates = answer == ANSWER_COMPLETION || lane->initiates;
@@ -304,7 +305,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	/* No peer waits on a read, so unless its rate is reported, recording is left out of it. */
 	const bool records_between =
 		!general && answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
-	struct trace_lane *trace = general ? lane->trace : NULL;
+	struct trace_lane *trace = variant == VARIANT_PLAIN ? NULL : lane->trace;
 	uint64_t begin = 0, now = clock_ticks();
 	enum outcome outcome = ARRIVED;
 
@@ -322,7 +323,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 		if (post(exchange, answer, general))
 			return -1;
 		if (trace)
-			trace_posted(trace, trace->sends, now, 1, 0);
+			trace_posted(trace, trace->sends, now, 1, 0, false);
 		if (begin)
 			lane_record(lane, begin, now);
 		begin = now;
@@ -348,10 +349,25 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	return outcome == FAILED ? -1 : 0;
 }
 
-/* Apart, so that nothing in it can change the code of the specialised loops. */
+ALWAYS_INLINE int exchange_for_answer(struct exchange *exchange, uint64_t count, enum answer answer,
+				      const enum variant variant)
+{
+	if (answer == ANSWER_COMPLETION)
+		return exchange_messages(exchange, count, ANSWER_COMPLETION, variant);
+	if (answer == ANSWER_RECEIVE)
+		return exchange_messages(exchange, count, ANSWER_RECEIVE, variant);
+	return exchange_messages(exchange, count, ANSWER_TAG, variant);
+}
+
+/* Apart, so that nothing in them can change the code of the specialised loops. */
 NEVER_INLINE int exchange_general(struct exchange *exchange, uint64_t count, enum answer answer)
 {
-	return exchange_messages(exchange, count, answer, true);
+	return exchange_messages(exchange, count, answer, VARIANT_GENERAL);
+}
+
+NEVER_INLINE int exchange_traced(struct exchange *exchange, uint64_t count, enum answer answer)
+{
+	return exchange_for_answer(exchange, count, answer, VARIANT_TRACED);
 }
 
 static int exchange_specialised(struct exchange *exchange, uint64_t count)
@@ -361,13 +377,11 @@ static int exchange_specialised(struct exchange *exchange, uint64_t count)
 	enum answer answer = answer_for(workload);
 
 	if (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate ||
-	    plan->probes || (answer == ANSWER_TAG && !exchange->tag_in) || exchange->lane->trace)
+	    plan->probes || (answer == ANSWER_TAG && !exchange->tag_in))
 		return exchange_general(exchange, count, answer);
-	if (answer == ANSWER_COMPLETION)
-		return exchange_messages(exchange, count, ANSWER_COMPLETION, false);
-	if (answer == ANSWER_RECEIVE)
-		return exchange_messages(exchange, count, ANSWER_RECEIVE, false);
-	return exchange_messages(exchange, count, ANSWER_TAG, false);
+	if (exchange->lane->trace)
+		return exchange_traced(exchange, count, answer);
+	return exchange_for_answer(exchange, count, answer, VARIANT_PLAIN);
 }
 
 static int clear_tag(struct lane *lane, uint32_t size_bytes)

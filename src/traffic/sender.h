@@ -105,11 +105,11 @@ ALWAYS_INLINE int sender_post_traced(struct sender *sender, struct send_queue *q
 		return 0;
 
 	struct trace_queue *traced = &trace->sends[queue->index];
+	uint32_t posted = (uint32_t)(queue->posted - before);
+	bool full = trace_room(traced) - posted < sender->poster.list_length &&
+		    queue->posted < queue->target;
 
-	trace_posted(trace, traced, now, (uint32_t)(queue->posted - before),
-		     send_queue_unsignalled(queue));
-	if (trace_room(traced) < sender->poster.list_length && queue->posted < queue->target)
-		trace_stopped(trace, traced, now);
+	trace_posted(trace, traced, now, posted, send_queue_unsignalled(queue), full);
 	return 0;
 }
 
