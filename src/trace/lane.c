@@ -5,6 +5,7 @@
 #include "stats/clock.h"
 #include "trace/recorder.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -77,12 +78,18 @@ static struct thread_usage read_usage(uint64_t now)
 	};
 }
 
+static void begin_sample(struct trace_lane *lane, uint64_t now)
+{
+	PUBLISH(lane->source->cpu, sched_getcpu());
+	lane->usage = read_usage(now);
+	lane->sample_due_ticks = now + lane->sample_period_ticks;
+}
+
 void trace_lane_sample(struct trace_lane *lane, uint64_t now)
 {
 	struct thread_usage before = lane->usage;
 
-	lane->usage = read_usage(now);
-	lane->sample_due_ticks = now + lane->sample_period_ticks;
+	begin_sample(lane, now);
 	RING_PUSH(lane->ring, TRACE_SWITCHES, 0, now, 0, now - before.ticks,
 		  lane->usage.involuntary - before.involuntary,
 		  lane->usage.voluntary - before.voluntary,
@@ -96,8 +103,7 @@ void trace_lane_begin(struct trace_lane *lane, uint32_t size_bytes)
 
 	uint64_t now = clock_ticks();
 
-	lane->usage = read_usage(now);
-	lane->sample_due_ticks = now + lane->sample_period_ticks;
+	begin_sample(lane, now);
 	RING_PUSH(lane->ring, TRACE_RUN_BEGIN, 0, now, 0, size_bytes);
 	/* The queues were filled as they were opened. */
 	for (uint32_t i = 0; i < lane->connection_count; i++)

@@ -10,6 +10,7 @@
 struct source {
 	struct trace_ring ring;
 	UNSHARED bool running; /* set by the producer before it reads the clock */
+	int cpu;	       /* on which the running producer last found itself */
 
 	UNSHARED uint16_t thread;
 	uint64_t seen;	     /* a position; those from the tail to here are held */

@@ -5,6 +5,7 @@
 #include "stats/clock.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -168,14 +169,36 @@ static bool take_turn(struct writer *writer)
 	return true;
 }
 
+/* Traffic that is not pinned would otherwise lose its CPU to us, and show a stall of our making. */
+static void keep_off_traffic(struct writer *writer, const cpu_set_t *allowed, cpu_set_t *used)
+{
+	cpu_set_t spare = *allowed;
+
+	for (uint32_t thread = 1; thread <= writer->lane_count; thread++) {
+		const struct source *source = source_of(writer, thread);
+
+		if (source && SAMPLE(source->running))
+			CPU_CLR((size_t)SAMPLE(source->cpu), &spare);
+	}
+	if (!CPU_COUNT(&spare))
+		spare = *allowed;
+	if (!CPU_EQUAL(&spare, used))
+		sched_setaffinity(0, sizeof(spare), &spare);
+	*used = spare;
+}
+
 static void *write_until_ending(void *argument)
 {
 	struct writer *writer = argument;
 	struct pollfd wake = { .fd = writer->wake_fd, .events = POLLIN };
 	uint64_t flush_ns = 0;
+	cpu_set_t allowed = { 0 }, used = { 0 };
 
+	sched_getaffinity(0, sizeof(allowed), &allowed);
 	leave_signals_to_others();
 	while (take_turn(writer)) {
+		keep_off_traffic(writer, &allowed, &used);
+
 		bool ending = __atomic_load_n(&writer->ending, __ATOMIC_ACQUIRE);
 		bool more = write_round(writer);
 

@@ -14,13 +14,16 @@ def run_traced(subject: Subject, command: str) -> Process:
     return subject.run(f"{command} --trace run.trace")
 
 
+def loop_ns(client: Process) -> float:
+    """The whole loop's time for a message. A latency sample would leave some of the work out."""
+    run = client.json["runs"][0]
+    messages = run["latency"]["samples"] if "latency" in run else run["bandwidth"]["messages"]
+    return run["seconds"] * 1e9 / messages
+
+
 def added_ns(subject: Subject, command: str) -> float:
-    if "_lat" in command:
-        figure = f"{command} --output=latency"
-        off, on = (float(client.stdout.split()[-1]) * 1000
-                   for client in (subject.run(figure), run_traced(subject, figure)))
-        return on - off
-    return 1000 / run_traced(subject, command).row.rate - 1000 / subject.run(command).row.rate
+    command += " --out_json"
+    return loop_ns(run_traced(subject, command)) - loop_ns(subject.run(command))
 
 
 def counts(summary: Process) -> tuple[int, int]:
