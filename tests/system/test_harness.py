@@ -1,6 +1,7 @@
 """The harness itself: a check that cannot fail would hide every other fault."""
 
 import signal
+import socket
 
 import pytest
 
@@ -30,6 +31,21 @@ def test_a_sanitizer_report_fails_whatever_the_status(bench):
     with pytest.raises(AssertionError, match="sanitizer report"):
         bench.run("sh -c 'echo ==1==ERROR: LeakSanitizer: leaks >&2'", sim=None, status=None)
     bench.processes.clear()
+
+
+@pytest.mark.both
+@pytest.mark.parametrize("family, host", [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")])
+def test_only_a_listener_on_the_port_is_seen(bench, family, host):
+    port = bench.free_port(2)
+    with socket.create_server((host, port), family=family):
+        assert tcp_listens(port) and not tcp_listens(port + 1)
+    assert not tcp_listens(port)
+
+
+def test_stock_is_not_an_installed_rdmaperf(bench):
+    text = bench.run("ib_write_bw --version", stock=True, sim=None, status=None).stdout
+    assert "Version" in text
+    assert "rdmaperf" not in text, "set RDMAPERF_STOCK to the directory of stock perftest"
 
 
 @pytest.mark.rxe

@@ -3,13 +3,16 @@
 import random
 import re
 import socket
+import struct
 import subprocess
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 # Below the ephemeral range, so that no outgoing connection takes a port before its server does.
 PORTS = range(20000, 32000)
-TCP_LISTEN = "0A"
+
+# From linux/netlink.h and linux/inet_diag.h.
+NETLINK_SOCK_DIAG, TCPDIAG_GETSOCK, DUMP_REQUEST, TCP_LISTEN = 4, 18, 0x301, 10
+NLMSG_ERROR, NLMSG_DONE = 2, 3
 
 
 def reserve_ports(count: int, locks: ExitStack) -> int:
@@ -26,10 +29,14 @@ def reserve_ports(count: int, locks: ExitStack) -> int:
 
 
 def tcp_listens(port: int) -> bool:
-    for table in Path("/proc/net").glob("tcp*"):
-        if re.search(rf":{port:04X} 0+:0000 {TCP_LISTEN} ", table.read_text()):
-            return True
-    return False
+    """Asks for that port's listeners alone: /proc/net/tcp takes longer to read than a short run."""
+    query = struct.pack("=4x2s46xI4x", port.to_bytes(2, "big"), 1 << TCP_LISTEN)
+    header = struct.pack("=IHH8x", 16 + len(query), TCPDIAG_GETSOCK, DUMP_REQUEST)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_SOCK_DIAG) as kernel:
+        kernel.send(header + query)
+        (kind,) = struct.unpack_from("=4xH", kernel.recv(4096))
+    assert kind != NLMSG_ERROR, "the kernel lists no sockets: it needs the module tcp_diag"
+    return kind != NLMSG_DONE
 
 
 def rdma_cm_listens(port: int) -> bool:
