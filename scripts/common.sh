@@ -6,8 +6,24 @@
 fixed_layout=(setarch -R)
 setarch -R true 2>/dev/null || fixed_layout=()
 
+# shellcheck disable=SC2034 # for the scripts that source this
+no_optional_libraries=(--without-{mlx5dv,efadv,zstd,mpi,inih})
+
+# Prints the comment at the top of the script, and ends it.
+usage() {
+	sed -n '2,/^[^#]/s/^# \?//p' "scripts/${0##*/}" >&2
+	exit 2
+}
+
 as_root() {
-	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		echo "There is no sudo here; as root, run: $*" >&2
+		return 1
+	fi
 }
 
 # listed_packages COLUMN GROUP...
@@ -18,24 +34,42 @@ listed_packages() {
 		'index(groups, " " $1 " ") && $column != "-" && NF {print $column}' scripts/packages.txt
 }
 
+apt_install() {
+	local name missing=()
+	for name; do
+		[[ $(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
+			missing+=("$name")
+	done
+	((${#missing[@]})) || return 0
+	echo "Installing ${missing[*]}"
+	# The package would otherwise start a subnet manager on every InfiniBand port of this host.
+	if [[ " ${missing[*]} " == *" opensm "* && ! -e /etc/default/opensm ]]; then
+		echo PORTS=NONE | as_root tee /etc/default/opensm >/dev/null || return
+	fi
+	# One source that is down need not stop us; the installation says if it matters.
+	as_root apt-get update -qq || true
+	# Stock perftest must not push out an installed rdmaperf, nor rdma-core a vendor's stack.
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+		--no-remove -o Dpkg::Options::=--force-confold "${missing[@]}" >/dev/null
+}
+
+dnf_install() {
+	local name missing=()
+	for name; do
+		rpm -q --whatprovides "$name" >/dev/null || missing+=("$name")
+	done
+	((${#missing[@]} == 0)) || as_root dnf install -q -y "${missing[@]}"
+}
+
 # install_packages GROUP...: installs what is missing of these groups of scripts/packages.txt.
 install_packages() {
-	local name missing=()
+	local names
 	if command -v apt-get >/dev/null; then
-		for name in $(listed_packages 2 "$@"); do
-			[[ $(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null) == installed* ]] ||
-				missing+=("$name")
-		done
-		((${#missing[@]})) || return 0
-		echo "Installing ${missing[*]}"
-		as_root apt-get update -qq
-		as_root env DEBIAN_FRONTEND=noninteractive \
-			apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+		mapfile -t names < <(listed_packages 2 "$@")
+		apt_install "${names[@]}"
 	elif command -v dnf >/dev/null; then
-		for name in $(listed_packages 3 "$@"); do
-			rpm -q --whatprovides "$name" >/dev/null || missing+=("$name")
-		done
-		((${#missing[@]} == 0)) || as_root dnf install -q -y "${missing[@]}"
+		mapfile -t names < <(listed_packages 3 "$@")
+		dnf_install "${names[@]}"
 	else
 		echo "Found neither apt nor dnf; assuming that scripts/packages.txt is installed." >&2
 	fi
