@@ -15,7 +15,8 @@ dist_bin_SCRIPTS =
 man_MANS =
 dist_man_MANS =
 TESTS =
-EXTRA_DIST = docs
+EXTRA_DIST = docs packaging debian/changelog debian/control debian/copyright \
+	debian/rdmaperf.install debian/rdmaperf-fabric.install debian/rules debian/source/format
 CLEANFILES =
 
 # Static, so that it is compiled once and without the cost of position-independent code.
@@ -52,6 +53,30 @@ include man/files.am
 include scripts/files.am
 include tests/files.am
 include tests/standin/files.am
+
+dist_doc_DATA = README
+manualdir = $(docdir)/docs
+
+install-data-local: install-completion-links
+	$(MKDIR_P) "$(DESTDIR)$(manualdir)"
+	$(INSTALL_DATA) $(srcdir)/docs/* "$(DESTDIR)$(manualdir)"
+
+# The simulator is only ever preloaded, so nothing reads its libtool archive.
+install-exec-hook:
+	rm -f "$(DESTDIR)$(pkglibdir)/librdmaperf-sim.la"
+
+uninstall-hook: uninstall-completion-links
+	rm -f "$(DESTDIR)$(pkglibdir)/librdmaperf-sim.so"
+	for page in $(srcdir)/docs/*; do rm -f "$(DESTDIR)$(manualdir)/$${page##*/}"; done
+	for directory in "$(pkglibdir)" "$(plandir)" "$(pkgdatadir)" "$(manualdir)" "$(docdir)"; do \
+		rmdir "$(DESTDIR)$$directory" 2>/dev/null || :; \
+	done
+
+installcheck-local:
+	$(srcdir)/tests/installed $(installed_checks) "$(DESTDIR)$(bindir)"
+if HAVE_INIH
+installed_checks = --plans
+endif
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

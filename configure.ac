@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([rdmaperf], [0.1.0])
+AC_INIT([rdmaperf], [1.0.0])
 AC_CONFIG_SRCDIR([src/base/files.am])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
@@ -30,6 +30,8 @@ AC_ARG_ENABLE([werror],
 AC_SUBST([WERROR])
 
 dnl The man pages come from a program that the build runs.
+AC_ARG_VAR([CC_FOR_BUILD], [in a cross build, the C compiler for this machine (default: cc)])
+: "${CC_FOR_BUILD:=cc}"
 AM_CONDITIONAL([NATIVE_BUILD], [test "$cross_compiling" = no])
 
 AC_CONFIG_FILES([Makefile])

@@ -1,12 +1,11 @@
 /*
- * Writes one program's man page or bash completion: generate TEMPLATE PROGRAM
+ * Writes one program's man page, or the bash completion: generate TEMPLATE PROGRAM
  *
  * @NAME@, @UPPER_NAME@ and @VERSION@ are replaced anywhere, and these lines are commands:
  *   @for PATTERN   keep the lines that follow only for the programs that match
  *   @options       the options, in roff
  *   @unsupported   the options that are refused, in roff
- *   @names         the long options, one a line
- *   @values        a shell "case" branch for each option that takes a value
+ *   @choices       a shell "case" branch for each option whose value is one of a list
  */
 #include "base/failure.h"
 #include "options/help.h"
@@ -108,40 +107,17 @@ static void print_unsupported(void)
 	}
 }
 
-static void print_names(enum test test)
-{
-	for (size_t i = 0; i < option_count(); i++)
-		if (option_applies(option_at(i), test))
-			printf("\t\t--%s\n", option_at(i)->name);
-}
-
-static void print_value_completion(const struct option_row *row, enum test test)
-{
-	printf("\t--%s", row->name);
-	if (row->key)
-		printf(" | -%c", row->key);
-	fputs(") ", stdout);
-	if (row->type == &value_path)
-		fputs("compopt -o default 2>/dev/null", stdout);
-	if (row->type == &value_devices)
-		fputs("words=$(ls /sys/class/infiniband 2>/dev/null)", stdout);
-	if (row->type == &value_choice) {
-		fputs("words='", stdout);
-		for (const struct choice *choice = row->choices; choice->name; choice++)
-			if (help_offers_choice(row, choice, test))
-				printf("%s ", choice->name);
-		putchar('\'');
-	}
-	puts(" ;;");
-}
-
-static void print_values(enum test test)
+static void print_choices(void)
 {
 	for (size_t i = 0; i < option_count(); i++) {
 		const struct option_row *row = option_at(i);
 
-		if (option_applies(row, test) && row->argument && !row->implied)
-			print_value_completion(row, test);
+		if (row->type != &value_choice)
+			continue;
+		printf("\t--%s) echo", row->name);
+		for (const struct choice *choice = row->choices; choice->name; choice++)
+			printf(" %s", choice->name);
+		puts(" ;;");
 	}
 }
 
@@ -181,10 +157,8 @@ static void expand(FILE *template, enum test test)
 			print_options(test);
 		else if (!strcmp(line, "@unsupported"))
 			print_unsupported();
-		else if (!strcmp(line, "@names"))
-			print_names(test);
-		else if (!strcmp(line, "@values"))
-			print_values(test);
+		else if (!strcmp(line, "@choices"))
+			print_choices();
 		else
 			print_line(line, test);
 	}

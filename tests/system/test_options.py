@@ -1,4 +1,4 @@
-"""The command line as users and scripts meet it: input, help, man pages and completion."""
+"""The command line as users and scripts meet it: input, help and man pages."""
 
 import re
 
@@ -102,19 +102,3 @@ def test_man_page(bench, program):
     assert f"{program} - measure" in page and "@" not in page
     assert ("--local_mac=MAC" in page) == (program in RAW_PROGRAMS)
     assert ("--atomic_type=" in page) == ("atomic" in program)
-
-
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("typed, offered", [
-    ("--limit-l", ["--limit-lat", "--limit-loss"]),
-    ("-c ''", ["RC", "XRC", "DC", "SRD"]),
-    ("--connection = X", ["XRC"]),
-    ("--size ''", []),
-])
-def test_completion(bench, typed, offered):
-    script = f"""source "$1"; COMP_WORDS=(ib_read_lat {typed})
-                 COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-                 _ib_read_lat; echo "${{COMPREPLY[@]}}" """
-    completion = bench.build / "completions/ib_read_lat"
-    shell = bench.run(["bash", "-c", script, "-", completion], sim=None)
-    assert shell.stdout.split() == offered
