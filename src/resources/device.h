@@ -50,6 +50,9 @@ int adapters_open(struct adapters *adapters, const struct config *config);
 /* Checks the options against what the devices and the host have, naming the limit exceeded. */
 int adapters_check(const struct adapters *adapters, const struct config *config);
 
+/* Gives up the settings that the devices cannot follow. For the config as agreed with the peer. */
+void adapters_fit_config(const struct adapters *adapters, struct config *config);
+
 /* Whether this side can take receives out of order in this test. Both sides must, or neither. */
 bool adapters_can_reorder(const struct adapters *adapters, const struct config *config);
 

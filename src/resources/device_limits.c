@@ -1,6 +1,8 @@
 #include "resources/device.h"
 
 #include "base/failure.h"
+#include "base/log.h"
+#include "options/table.h"
 #include "resources/counters.h"
 #include "resources/placement.h"
 #include "resources/rate_limit.h"
@@ -62,7 +64,7 @@ static int check_receive_depth(const struct device *device, const struct config 
 		return 0;
 	if (config->queue.srq)
 		return check_limit(device, "--rx-depth", config->queue.rx_depth,
-				   (uint64_t)limits->max_srq_wr, "max_srq_wr");
+				   device_srq_limit(device), "max_srq_wr");
 	return check_limit(device, "--rx-depth", config->queue.rx_depth,
 			   (uint64_t)limits->max_qp_wr, "max_qp_wr");
 }
@@ -117,6 +119,18 @@ int adapters_check(const struct adapters *adapters, const struct config *config)
 				 (config->workload.qps + adapters->count - 1) / adapters->count))
 			return -1;
 	return placement_check(config) ? -1 : check_counters(adapters, config);
+}
+
+void adapters_fit_config(const struct adapters *adapters, struct config *config)
+{
+	for (uint32_t i = 0; i < adapters->count; i++) {
+		if (config->queue.cq_moderation <= 1 || !device_signals_all(&adapters->devices[i]))
+			continue;
+		if (config_has(config, "cq-mod"))
+			log_warning("--cq-mod has no effect on %s, which completes every request",
+				    adapters->devices[i].name);
+		config->queue.cq_moderation = 1;
+	}
 }
 
 bool adapters_can_reorder(const struct adapters *adapters, const struct config *config)

@@ -18,15 +18,15 @@
 
 #define PSN_MASK 0xffffff
 
-static bool workload_reads(const struct workload *workload)
-{
-	return workload->verb == VERB_READ || workload->verb == VERB_ATOMIC;
-}
-
-/* Stock starts as many reads as we advertise, so the figure must suit its device too. */
+/*
+ * One figure serves both roles: stock starts as many reads as we advertise, and bnxt_re holds the
+ * reads that a QP serves to the limit for those that it starts.
+ */
 static uint32_t reads_to_advertise(const struct endpoint_plan *plan)
 {
-	uint32_t limit = (uint32_t)MIN(plan->device->attr.orig_attr.max_qp_rd_atom, UINT8_MAX);
+	const struct ibv_device_attr *limits = &plan->device->attr.orig_attr;
+	uint32_t limit =
+		(uint32_t)MIN(MIN(limits->max_qp_rd_atom, limits->max_qp_init_rd_atom), UINT8_MAX);
 	int asked = plan->queue->outstanding_reads;
 
 	if (!workload_reads(plan->workload))
@@ -128,8 +128,8 @@ static void warn_of_options(const struct endpoint *endpoint)
 	if (atomic_flag_test_and_set(&warned))
 		return;
 	path_warn_of_unused(&endpoint->plan.device->ports[0], endpoint->plan.config);
-	if (endpoint->paced_by_hardware)
-		rate_limit_warn_of_hardware(endpoint->plan.config);
+	rate_limit_explain(endpoint->plan.device, endpoint->plan.config,
+			   endpoint->paced_by_hardware);
 }
 
 int endpoint_open(struct endpoint *endpoint, const struct endpoint_plan *plan)
@@ -201,21 +201,29 @@ static int open_address_handle(const struct endpoint *endpoint, struct connectio
 	return -1;
 }
 
+/* EFA serves reads and writes only to a peer for which it holds an address handle. */
+static bool answers_by_handle(const struct workload *workload)
+{
+	return workload->transport == TRANSPORT_SRD && workload->verb != VERB_SEND;
+}
+
 int endpoint_connect(struct endpoint *endpoint)
 {
 	const struct endpoint_plan *plan = &endpoint->plan;
+	bool addressed = transport_is_addressed(plan->workload->transport);
 
 	if (plan->workload->multicast && membership_send(endpoint))
 		return -1;
 	for (uint32_t i = 0; i < plan->connection_count; i++) {
 		struct connection *connection = &endpoint->connections[i];
 		bool posts = connection->sends || plan_control_sends(plan);
-		bool addressed = transport_is_addressed(plan->workload->transport);
+		bool needs_handle = addressed && (posts || answers_by_handle(plan->workload));
 
-		if (failure_status() || ((posts || !addressed) && check_reachable(connection)) ||
+		if (failure_status() ||
+		    ((needs_handle || !addressed) && check_reachable(connection)) ||
 		    connection_connect_qps(endpoint, connection))
 			return -1;
-		if (posts && addressed && open_address_handle(endpoint, connection))
+		if (needs_handle && open_address_handle(endpoint, connection))
 			return -1;
 		if (posts && plan->config->pacing.kind == PACING_PACKET &&
 		    rate_limit_pace_packets(connection->qp, plan->config))

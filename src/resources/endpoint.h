@@ -59,11 +59,18 @@ struct endpoint_plan {
 	bool probes;	/* empty sends with immediate data, and the receives for them */
 	bool mailboxes; /* writes to the peer's mailbox */
 	bool own_thread_domain;
+	bool stock_peer;
 	uint32_t peer_max_reads; /* 0 when unknown */
 	bool peer_reorders;	 /* the peer, too, can take receives out of order */
 };
 
 #define CONTROL_SENDS 2
+
+/* Whether its requests count against the limits on outstanding reads. */
+static inline bool workload_reads(const struct workload *workload)
+{
+	return workload->verb == VERB_READ || workload->verb == VERB_ATOMIC;
+}
 
 /* One CQ, unless the device's limit makes it several. Sized so that a flush cannot overrun it. */
 struct cq_set {

@@ -14,6 +14,7 @@ static int join(const struct endpoint *endpoint, struct group *group, union ibv_
 		.mgid = mgid,
 		.qkey = DATAGRAM_QKEY,
 		.role = role,
+		.resends = endpoint->plan.probes,
 	};
 
 	return group_join(group, &request);

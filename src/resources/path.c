@@ -48,9 +48,7 @@ void path_address(struct ibv_ah_attr *attr, const struct endpoint *endpoint,
 /* Each side advertises how many reads it will serve, and starts no more than either said. */
 static uint8_t reads_to_start(const struct connection *connection)
 {
-	uint32_t reads =
-		MIN(connection->local.outstanding_reads,
-		    (uint32_t)connection->port->device->attr.orig_attr.max_qp_init_rd_atom);
+	uint32_t reads = connection->local.outstanding_reads;
 
 	if (connection->remote.outstanding_reads)
 		reads = MIN(reads, connection->remote.outstanding_reads);
@@ -62,7 +60,9 @@ void path_overlay(struct ibv_qp_attr *attr, const struct endpoint *endpoint,
 {
 	const struct path_config *path = &endpoint->plan.config->path;
 
-	attr->qp_access_flags = connection_remote_access(endpoint, connection);
+	/* irdma takes local write as leave to place the answers to reads. */
+	attr->qp_access_flags =
+		IBV_ACCESS_LOCAL_WRITE | connection_remote_access(endpoint, connection);
 	if (endpoint->plan.mailboxes)
 		attr->qp_access_flags |= IBV_ACCESS_REMOTE_WRITE;
 	if (!attr->path_mtu || attr->path_mtu > connection->port->mtu)
@@ -89,6 +89,7 @@ void path_warn_of_unused(const struct port *port, const struct config *config)
 		{ "tclass", path->traffic_class > 0, no_header },
 		{ "flow_label", path->flow_label_count, no_header },
 		{ "dlid", path->dlid, port->ethernet ? "on Ethernet, which has no LIDs" : NULL },
+		{ "mtu", config->device.mtu_bytes, over_tcp },
 		{ "sl", path->service_level > 0, over_tcp },
 		{ "qp-timeout", path->qp_timeout != UNSET, over_tcp },
 	};

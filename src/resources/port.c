@@ -3,11 +3,13 @@
 #include "base/failure.h"
 #include "base/log.h"
 #include "resources/gid.h"
+#include "resources/sysfs.h"
 #include "resources/vendor.h"
 
 #include <string.h>
 
 #define PHYSICAL_STATE_DISABLED 3
+#define SPEED_EDR 32
 
 static void hint_at_other_port(const struct port *port)
 {
@@ -89,30 +91,36 @@ int port_open(struct port *port, struct device *device, uint8_t number, const st
 		port->mtu = port->attr.active_mtu;
 		return 0;
 	}
-	port->mtu = mtu_to_offer(port, config->device.mtu_bytes);
+	port->mtu = mtu_to_offer(port, device->iwarp ? 0 : config->device.mtu_bytes);
 	port->pkey_index = pkey_index_to_use(port, config->path.pkey_index);
 	return gid_use_default(port, config);
 }
 
-#ifdef HAVE_STRUCT_IBV_PORT_ATTR_ACTIVE_SPEED_EX
-#define SPEED_CODE(attr) ((attr).active_speed_ex ? (attr).active_speed_ex : (attr).active_speed)
-#else
-#define SPEED_CODE(attr) ((attr).active_speed)
-#endif
-
-uint64_t port_bits_per_s(const struct port *port)
+static uint64_t coded_bits_per_s(const struct port *port)
 {
-	/* Each code is one bit, from SDR to XDR. Ethernet ports borrow them for nominal rates. */
-	static const uint32_t infiniband_lane_mbps[] = { 2000,	4000,  8000,   10000, 13636,
-							 25000, 50000, 100000, 200000 };
-	static const uint32_t ethernet_lane_mbps[] = { 2500,  5000,  10000,  10000, 14000,
-						       25000, 50000, 100000, 200000 };
+	/* Each code is one bit, from SDR to NDR. Ethernet ports borrow them for nominal rates. */
+	static const uint32_t infiniband_lane_mbps[] = { 2000,	4000,  8000,  10000,
+							 13636, 25000, 50000, 100000 };
+	static const uint32_t ethernet_lane_mbps[] = { 2500,  5000,  10000, 10000,
+						       14000, 25000, 50000, 100000 };
 	static const uint8_t lanes[] = { 1, 4, 8, 12, 2 };
-	size_t speed = (size_t)ffs((int)SPEED_CODE(port->attr)) - 1;
+	size_t speed = (size_t)ffs(port->attr.active_speed) - 1;
 	size_t width = (size_t)ffs(port->attr.active_width) - 1;
 
 	if (speed >= ARRAY_LENGTH(ethernet_lane_mbps) || width >= ARRAY_LENGTH(lanes))
 		return 0;
 	return UINT64_C(1000000) * lanes[width] *
 	       (port->ethernet ? ethernet_lane_mbps : infiniband_lane_mbps)[speed];
+}
+
+uint64_t port_bits_per_s(const struct port *port)
+{
+	/* The code stops at NDR, and sysfs does not. From EDR on, it gives the rate for data. */
+	double gbits_per_s =
+		port->attr.active_speed >= SPEED_EDR
+			? sysfs_number(0, "%s/ports/%u/rate",
+				       port->device->context->device->ibdev_path, port->number)
+			: 0;
+
+	return gbits_per_s > 0 ? (uint64_t)(gbits_per_s * 1e9) : coded_bits_per_s(port);
 }

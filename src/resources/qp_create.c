@@ -110,12 +110,11 @@ static bool try_either_api(struct endpoint *endpoint, struct connection *connect
 			   uint32_t inline_bytes)
 {
 	const struct endpoint_plan *plan = &endpoint->plan;
-	/* On Soft-RoCE, a request given its data by ibv_wr_set_inline_data() stops the QP. */
-	bool unusable = inline_bytes && device_is_software(plan->device);
+	bool wanted =
+		!plan->queue->old_post_send && device_builds_requests(plan->device, inline_bytes);
 
 	endpoint->inline_bytes = inline_bytes;
-	endpoint->wr_api =
-		needs_wr_api(plan->workload) || !(plan->queue->old_post_send || unusable);
+	endpoint->wr_api = wanted || needs_wr_api(plan->workload);
 	if (try_qp(endpoint, connection)) {
 		/* A provider may ignore the request for ibv_wr_*, and give a plain QP. */
 		endpoint->wr_api = connection->qp_ex;
@@ -221,21 +220,26 @@ static void hint_at_depths(const struct endpoint *endpoint, uint32_t index)
 			receives, device->name, limit);
 }
 
-/* bnxt_re has no UC, and refuses it with the EINVAL that others give for a depth. */
-static bool device_lacks_uc(const struct endpoint *endpoint)
+/* bnxt_re refuses a transport that it lacks just as it does a depth: with EINVAL, or no errno. */
+static bool device_has_transport(const struct endpoint *endpoint, enum transport transport)
 {
 	struct ibv_cq *cq = connection_send_queue(endpoint, 0).cq;
 	struct ibv_qp_init_attr smallest = {
-		.qp_type = IBV_QPT_UC,
+		.qp_type = qp_types[transport],
 		.send_cq = cq,
 		.recv_cq = cq,
 		.cap = { .max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1 },
 	};
-	struct ibv_qp *qp = ibv_create_qp(endpoint->pd, &smallest);
+	struct ibv_qp *qp;
 
+	/* adapters_check() has seen to these. */
+	if (transport_is_split(transport) || transport == TRANSPORT_SRD)
+		return true;
+	errno = 0;
+	qp = ibv_create_qp(endpoint->pd, &smallest);
 	if (qp)
 		warn_unless_released(ibv_destroy_qp(qp), "a QP");
-	return !qp && errno == EINVAL;
+	return qp || !errno_is_refusal();
 }
 
 static int fail_to_create_qp(const struct endpoint *endpoint, uint32_t index)
@@ -244,8 +248,8 @@ static int fail_to_create_qp(const struct endpoint *endpoint, uint32_t index)
 	enum transport transport = plan->workload->transport;
 	char what[64];
 
-	if (!index && transport == TRANSPORT_UC && errno == EINVAL)
-		errno = device_lacks_uc(endpoint) ? EOPNOTSUPP : EINVAL;
+	if (!errno || errno == EINVAL)
+		errno = index || device_has_transport(endpoint, transport) ? EINVAL : EOPNOTSUPP;
 	snprintf(what, sizeof(what), "%s QP number %u", transport_name(transport),
 		 plan->first_index + index + 1);
 	fail_to_create(plan->device, what);

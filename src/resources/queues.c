@@ -3,6 +3,7 @@
 #include "base/allocate.h"
 #include "base/failure.h"
 #include "base/log.h"
+#include "resources/vendor.h"
 #include "trace/recorder.h"
 
 #include <errno.h>
@@ -76,9 +77,9 @@ struct queue_need connection_receive_queue(const struct endpoint *endpoint, uint
 static void fit_receive_depth(struct endpoint *endpoint)
 {
 	const struct endpoint_plan *plan = &endpoint->plan;
-	const struct ibv_device_attr *limits = &plan->device->attr.orig_attr;
-	uint32_t limit = (uint32_t)MIN(needs_srq(plan) ? limits->max_srq_wr : limits->max_qp_wr,
-				       limits->max_cqe);
+	uint32_t limit = MIN(needs_srq(plan) ? device_srq_limit(plan->device)
+					     : (uint32_t)plan->device->attr.orig_attr.max_qp_wr,
+			     device_cq_limit(plan->device));
 
 	if (!transport_is_lossy(plan->workload->transport) || receive_depth(endpoint) <= limit ||
 	    limit <= probe_receives(plan))
@@ -139,7 +140,7 @@ static int open_cq_set(const struct endpoint *endpoint, struct cq_set *set, uint
 		       uint32_t depth)
 {
 	const struct device *device = endpoint->plan.device;
-	uint32_t limit = (uint32_t)device->attr.orig_attr.max_cqe;
+	uint32_t limit = device_cq_limit(device);
 
 	if (!queue_count)
 		return 0;

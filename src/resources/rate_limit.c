@@ -50,8 +50,10 @@ static bool static_rate_is_sure(const struct device *device, const struct config
 
 enum ibv_rate rate_limit_static_rate(const struct device *device, const struct config *config)
 {
+	/* With no type the limit is on the sum, which a static rate holds only for one QP. */
 	if (config->pacing.kind == PACING_HARDWARE ||
-	    (config->pacing.kind == PACING_ANY && static_rate_is_sure(device, config)))
+	    (config->pacing.kind == PACING_ANY && config->workload.qps == 1 &&
+	     static_rate_is_sure(device, config)))
 		return exact_static_rate(config);
 	return IBV_RATE_MAX;
 }
@@ -114,9 +116,20 @@ int rate_limit_pace_packets(struct ibv_qp *qp, const struct config *config)
 	return -1;
 }
 
-void rate_limit_warn_of_hardware(const struct config *config)
+void rate_limit_explain(const struct device *device, const struct config *config, bool by_hardware)
 {
-	if (config->workload.qps > 1)
+	bool several = config->workload.qps > 1;
+
+	if (!by_hardware) {
+		if (several && config->pacing.kind == PACING_ANY &&
+		    static_rate_is_sure(device, config) &&
+		    exact_static_rate(config) != IBV_RATE_MAX)
+			log_note("--rate_limit holds for the sum of the %u QPs; "
+				 "--rate_limit_type=HW gives each that rate, as stock does",
+				 config->workload.qps);
+		return;
+	}
+	if (several)
 		log_note("the device limits the rate of each of the %u QPs; "
 			 "--rate_limit_type=SW limits their sum",
 			 config->workload.qps);

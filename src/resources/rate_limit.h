@@ -13,5 +13,5 @@ enum ibv_rate rate_limit_static_rate(const struct device *device, const struct c
 /* Packet pacing, for a QP in RTS. */
 int rate_limit_pace_packets(struct ibv_qp *qp, const struct config *config);
 
-/* Says where a limit that the device enforces departs from what the options suggest. */
-void rate_limit_warn_of_hardware(const struct config *config);
+/* Says where the limit in force departs from what the options, or stock's habits, suggest. */
+void rate_limit_explain(const struct device *device, const struct config *config, bool by_hardware);

@@ -37,6 +37,36 @@ bool device_is_software(const struct device *device)
 	return vendor == VENDOR_SOFT_IWARP;
 }
 
+bool device_signals_all(const struct device *device)
+{
+	return vendor_of(device) == VENDOR_AMAZON;
+}
+
+bool device_builds_requests(const struct device *device, bool with_inline_data)
+{
+	/* bnxt_re writes the header of only a batch's last request, and marks no data as inline. */
+	if (vendor_of(device) == VENDOR_BROADCOM)
+		return false;
+	/* On Soft-RoCE, a request given its data by ibv_wr_set_inline_data() stops the QP. */
+	return !with_inline_data || !device_is_software(device);
+}
+
+uint32_t device_cq_limit(const struct device *device)
+{
+	uint32_t reported = (uint32_t)device->attr.orig_attr.max_cqe;
+
+	/* irdma adds one entry and doubles the sum, but reports what the hardware holds in all. */
+	return vendor_of(device) == VENDOR_INTEL ? reported / 2 - 1 : reported;
+}
+
+uint32_t device_srq_limit(const struct device *device)
+{
+	uint32_t reported = (uint32_t)device->attr.orig_attr.max_srq_wr;
+
+	/* bnxt_re refuses the very number that it reports. */
+	return reported - (reported && vendor_of(device) == VENDOR_BROADCOM);
+}
+
 static bool is_intel_x722(uint32_t part)
 {
 	return part == 0x374c || part == 0x374d || (part >= 0x37cd && part <= 0x37d3) ||

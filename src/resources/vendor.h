@@ -9,6 +9,16 @@ bool device_is_mellanox(const struct device *device);
 /* Soft-RoCE and soft iWARP. */
 bool device_is_software(const struct device *device);
 
+/* EFA refuses a request that asks for no completion. */
+bool device_signals_all(const struct device *device);
+
+/* Whether the provider's ibv_wr_* calls, if it has them, do what their man page says. */
+bool device_builds_requests(const struct device *device, bool with_inline_data);
+
+/* The most that can be asked of a CQ and of an SRQ, which may be less than the device reports. */
+uint32_t device_cq_limit(const struct device *device);
+uint32_t device_srq_limit(const struct device *device);
+
 /* Stock's defaults, which keep figures comparable. */
 uint32_t device_default_inline_bytes(const struct device *device, const struct workload *workload);
 enum ibv_mtu port_default_mtu(const struct port *port);

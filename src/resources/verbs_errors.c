@@ -20,7 +20,7 @@ int fail_to_create(const struct device *device, const char *what)
 	int err = errno ? errno : EOPNOTSUPP;
 	struct rlimit lock;
 
-	fail(errno == EOPNOTSUPP ? STATUS_UNSUPPORTED : STATUS_SETUP, "cannot create %s on %s: %s",
+	fail(err == EOPNOTSUPP ? STATUS_UNSUPPORTED : STATUS_SETUP, "cannot create %s on %s: %s",
 	     what, device->name, strerror(err));
 	if (err == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &lock) && lock.rlim_cur != RLIM_INFINITY)
 		log_hint(

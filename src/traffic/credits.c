@@ -18,12 +18,26 @@ enum credit_kind credit_kind_for(const struct workload *workload, const struct d
 	return workload->verb == VERB_SEND && device->iwarp ? CREDITS_FOR_SENDS : CREDITS_NONE;
 }
 
+enum credit_kind credit_kind_of(const struct endpoint_plan *plan)
+{
+	const struct workload *workload = plan->workload;
+	/* Stock has no credits for writes with immediate data. */
+	bool takes_receives =
+		plan->stock_peer ? workload->verb == VERB_SEND : workload_is_two_sided(workload);
+
+	if (workload->latency)
+		return CREDITS_NONE;
+	if (workload->verb == VERB_WRITE && workload->validate)
+		return CREDITS_FOR_WRITES;
+	return takes_receives && plan->device->iwarp ? CREDITS_FOR_SENDS : CREDITS_NONE;
+}
+
 int credits_open(struct credits *credits, struct poster *poster)
 {
 	const struct endpoint_plan *plan = &poster->endpoint->plan;
 
 	*credits = (struct credits){
-		.kind = credit_kind_for(plan->workload, plan->device),
+		.kind = plan->mailboxes ? credit_kind_of(plan) : CREDITS_NONE,
 		.lossy = transport_is_lossy(plan->workload->transport),
 		.poster = poster,
 	};

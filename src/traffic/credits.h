@@ -4,8 +4,9 @@
 
 /*
  * Flow control through the connections' mailboxes, for two cases in which the transport has none:
- * sends on iWARP, where a missing receive ends the connection, and validated writes, whose slots
- * must not be reused before the target has checked them. The counts wrap at 32 bits.
+ * messages that use up a receive on iWARP, where a missing one ends the connection, and validated
+ * writes, whose slots must not be reused before the target has checked them. The counts wrap at
+ * 32 bits.
  */
 
 enum credit_kind {
@@ -35,6 +36,7 @@ struct credits {
 };
 
 enum credit_kind credit_kind_for(const struct workload *workload, const struct device *device);
+enum credit_kind credit_kind_of(const struct endpoint_plan *plan);
 
 int credits_open(struct credits *credits, struct poster *poster);
 void credits_close(struct credits *credits);

@@ -60,15 +60,13 @@ static int fail_to_connect(const struct peer *peer, enum rdma_cm_event_type type
 static struct rdma_conn_param parameters_of(const struct peer *peer, const struct link *link)
 {
 	const struct connection *connection = link->connection;
-	const struct ibv_device_attr *limits = &connection->port->device->attr.orig_attr;
-	enum verb verb = link->endpoint->plan.workload->verb;
-	uint32_t reads = verb == VERB_READ || verb == VERB_ATOMIC
+	uint32_t reads = workload_reads(link->endpoint->plan.workload)
 				 ? MIN(connection->local.outstanding_reads, RDMA_MAX_RESP_RES - 1)
 				 : 0;
 
 	return (struct rdma_conn_param){
 		.responder_resources = (uint8_t)reads,
-		.initiator_depth = (uint8_t)MIN(reads, (uint32_t)limits->max_qp_init_rd_atom),
+		.initiator_depth = (uint8_t)reads,
 		.retry_count = peer->config->path.retry_count,
 		.rnr_retry_count = peer->config->path.retry_count,
 		.srq = link->endpoint->srq != NULL,

@@ -57,7 +57,8 @@ int group_join_ethernet(struct group *group, const struct group_request *request
 	if (error)
 		return fail(STATUS_SETUP, "multicast: cannot read GID %d of %s: %s",
 			    port->gid_index, port->device->name, strerror(error));
-	if (entry.gid_type != IBV_GID_TYPE_ROCE_V2)
+	group->membership->flooded = entry.gid_type != IBV_GID_TYPE_ROCE_V2;
+	if (group->membership->flooded)
 		return 0;
 	if (gid_is_ipv4(group->mgid.raw) != gid_is_ipv4(port->gid.raw)) {
 		fail(STATUS_SETUP,

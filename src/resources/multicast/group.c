@@ -39,7 +39,7 @@ static int group_build(struct group *group, const struct group_request *request)
 	if (request->port->ethernet ? group_join_ethernet(group, request)
 				    : group_join_infiniband(group, request))
 		return -1;
-	if (request->role == GROUP_SENDER)
+	if (request->role == GROUP_SENDER && !request->resends && !group->membership->flooded)
 		return wait_for(NULL, 0, monotonic_ns() + SWITCH_UPDATE_MS * NS_PER_MS);
 	return 0;
 }

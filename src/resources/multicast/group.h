@@ -13,6 +13,7 @@ struct group_request {
 	union ibv_gid mgid;
 	uint32_t qkey;
 	enum group_role role;
+	bool resends; /* this sender makes good what is lost at first, and so need not wait */
 };
 
 struct membership;

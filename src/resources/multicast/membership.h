@@ -6,6 +6,7 @@
 
 struct membership {
 	void (*leave)(struct group *group); /* set once there is something to undo */
+	bool flooded; /* switches pass the group to every port, joined or not */
 
 	/* InfiniBand. */
 	struct subnet subnet;
