@@ -7,7 +7,7 @@
 
 void histogram_reset(struct histogram *histogram)
 {
-	if (histogram->count) {
+	if (histogram_has_values(histogram)) {
 		uint32_t first = histogram_bucket_of(histogram->min);
 		uint32_t last = histogram_bucket_of(histogram->max);
 
@@ -29,11 +29,6 @@ uint64_t histogram_bucket_low(uint32_t bucket)
 	return (uint64_t)(bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
 }
 
-uint64_t histogram_bucket_high(uint32_t bucket)
-{
-	return histogram_bucket_low(bucket) + ((UINT64_C(1) << bucket_shift(bucket)) - 1);
-}
-
 static uint64_t bucket_middle(uint32_t bucket)
 {
 	return histogram_bucket_low(bucket) + (UINT64_C(1) << bucket_shift(bucket)) / 2;
@@ -44,7 +39,7 @@ static double value_at_rank(const struct histogram *histogram, uint64_t rank)
 {
 	uint32_t bucket = histogram_bucket_of(histogram->min);
 
-	if (!histogram->count)
+	if (!histogram_has_values(histogram))
 		return 0;
 	if (rank <= 1)
 		return (double)histogram->min;

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /*
@@ -44,12 +45,24 @@ static inline void histogram_record(struct histogram *histogram, uint64_t value)
 		histogram->max = value;
 }
 
+/* For samples of which only the total is known. They give a count and a mean, and no more. */
+static inline void histogram_record_total(struct histogram *histogram, uint64_t total,
+					  uint64_t count)
+{
+	histogram->sum += total;
+	histogram->count += count;
+}
+
+static inline bool histogram_has_values(const struct histogram *histogram)
+{
+	return histogram->count && histogram->min <= histogram->max;
+}
+
 /* Makes a zeroed or used histogram empty. */
 void histogram_reset(struct histogram *histogram);
 
-/* The values that a bucket holds, both ends included. */
+/* The least value that a bucket holds. */
 uint64_t histogram_bucket_low(uint32_t bucket);
-uint64_t histogram_bucket_high(uint32_t bucket);
 
 /* The smallest sample that at least `percent` of all do not exceed. These give 0 when empty. */
 double histogram_percentile(const struct histogram *histogram, double percent);

@@ -5,8 +5,9 @@ struct latency latency_summarise(const struct distribution *distribution)
 	const struct histogram *histogram = distribution->histogram;
 	double scale = distribution->ns_per_unit;
 
-	if (!histogram->count)
-		return (struct latency){ 0 };
+	if (!histogram_has_values(histogram))
+		return (struct latency){ .samples = histogram->count,
+					 .mean_ns = scale * histogram_mean(histogram) };
 	return (struct latency){
 		.samples = histogram->count,
 		.min_ns = scale * (double)histogram->min,

@@ -20,6 +20,7 @@ struct rate {
 /* Times are already halved where a sample is a ping-pong. */
 struct latency {
 	uint64_t samples;
+	/* All but the mean are 0 where the samples were not timed one by one. */
 	double min_ns, max_ns, median_ns, mean_ns, deviation_ns, p99_ns, p999_ns;
 	double exchanges_per_s;
 };

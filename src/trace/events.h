@@ -68,15 +68,12 @@ struct trace_event {
 /* Places in `values`, for those who want a field by its meaning. */
 enum {
 	TRACE_SPAN = 0,
-	TRACE_SPAN_COUNT = 1, /* complete, unfinished */
-	TRACE_SPAN_PRODUCER,
+	TRACE_SPAN_PRODUCER = 2, /* complete, unfinished */
 	TRACE_SPAN_CONSUMER,
 	TRACE_POST_PRODUCER = 1,
 	TRACE_POST_CONSUMER,
 	TRACE_SWITCHES_INVOLUNTARY = 1,
 	TRACE_SWITCHES_OFF_CPU = 3,
-	TRACE_COUNTER_NAME = 1,
-	TRACE_COUNTER_CHANGE,
 	TRACE_RESOURCE_KIND = 0,
 	TRACE_RESOURCE_ID,
 	TRACE_LOST_COUNT = 0,

@@ -32,6 +32,7 @@ struct lane_job {
 	double ticks_per_ns;
 	double paced_per_s; /* this lane's share of a software rate limit, or 0 */
 	uint32_t burst;
+	bool mean_only; /* nobody will see more of a timed latency than its mean and its rate */
 	struct gate *gate;
 	bool background; /* starts at once, and lets the others start when its queue is full */
 	int notice_fd;	 /* an eventfd, written when the sending is over */
@@ -104,12 +105,12 @@ static inline void lane_stop(struct lane *lane, enum stop stop)
 /* Waits for the run's other lanes, starts the meters, and returns the time at which all start. */
 uint64_t lane_start(struct lane *lane);
 
-/* Records one latency sample, unless the lane has not started. */
-ALWAYS_INLINE void lane_record(struct lane *lane, uint64_t begin, uint64_t end)
+/* Counts exchanges that have just ended. Returns their histogram, or NULL before the start. */
+ALWAYS_INLINE struct histogram *lane_count_answers(struct lane *lane, uint64_t end, uint64_t count)
 {
 	struct latency_record *latency = &lane->latency;
 	struct meter *meter = &lane->sender.meter;
-	uint64_t answered = meter->last.messages + 1;
+	uint64_t answered = meter->last.messages + count;
 
 	if (meter_opens(meter, end))
 		latency->current = latency->in_window;
@@ -118,11 +119,25 @@ ALWAYS_INLINE void lane_record(struct lane *lane, uint64_t begin, uint64_t end)
 
 	if (UNLIKELY(meter_note(meter, end, answered, answered)) && meter->phase == METER_AFTER)
 		latency->current = latency->in_margins;
+	return histogram;
+}
+
+/* Records one latency sample, unless the lane has not started. */
+ALWAYS_INLINE void lane_record(struct lane *lane, uint64_t begin, uint64_t end)
+{
+	struct latency_record *latency = &lane->latency;
+	struct histogram *histogram = lane_count_answers(lane, end, 1);
+
 	if (UNLIKELY(!histogram))
 		return;
 	histogram_record(histogram, end - begin);
 	if (UNLIKELY(latency->sample_count < latency->sample_room))
 		latency->samples[latency->sample_count++] = end - begin;
+}
+
+static inline void lane_record_batch(struct lane *lane, uint64_t begin, uint64_t end, uint64_t count)
+{
+	histogram_record_total(lane_count_answers(lane, end, count), end - begin, count);
 }
 
 void lane_finish_sending(struct lane *lane);

@@ -1,224 +1,17 @@
 /* The loop of every latency test: one request, then its answer. */
-#include "traffic/lane.h"
-
-#include "base/units.h"
+#include "traffic/exchange.h"
 #include "traffic/tracing.h"
 
 #define WARM_UP_EXCHANGES 8
 #define LARGE_MESSAGE_BYTES MIB
-#define FIRST_PATIENCE_NS NS_PER_MS
-#define MAX_PATIENCE_NS (100 * NS_PER_MS)
-#define PLACEMENT_GRACE_NS NS_PER_MS
-
-enum answer {
-	ANSWER_COMPLETION, /* of a read or an atomic */
-	ANSWER_RECEIVE,
-	ANSWER_TAG, /* a new value in the last byte of a write */
-};
-
-enum outcome {
-	FAILED = -1,
-	ARRIVED,
-	STOPPED,
-	LOST,
-	PENDING
-};
-
-struct exchange {
-	struct lane *lane;
-	struct send_queue *queue;
-	const struct connection *connection;
-	uint8_t *tag_out; /* NULL, as is the next, where the CPU must not touch the buffer */
-	const uint8_t *tag_in;
-	uint8_t tag_sent, tag_seen;
-	uint32_t probes_before_ping;
-	uint64_t round_trip_ticks;
-	uint64_t sent; /* kept only with validation */
-
-	struct pacer schedule;
-};
+#define LONGEST_BATCH 64
+#define LONGEST_BATCH_NS (100 * NS_PER_US)
 
 static enum answer answer_for(const struct workload *workload)
 {
 	if (!workload_is_ping_pong(workload))
 		return ANSWER_COMPLETION;
 	return workload_is_two_sided(workload) ? ANSWER_RECEIVE : ANSWER_TAG;
-}
-
-static uint64_t ticks_from_ns(const struct lane *lane, uint64_t ns)
-{
-	return (uint64_t)((double)ns * lane->job.ticks_per_ns);
-}
-
-static int copy_failed(struct lane *lane)
-{
-	return fault_set(&lane->fault, (struct fault){ .kind = FAULT_RECORDED });
-}
-
-ALWAYS_INLINE enum outcome await_completion(struct lane *lane)
-{
-	struct completions *completions = &lane->sender.completions;
-	int count;
-
-	while (!(count = completions_poll(completions))) {
-		if (SAMPLE(lane->stop) == STOP_ALL)
-			return STOPPED;
-		if (lane->endpoint->channel &&
-		    completions_sleep(lane->endpoint, NO_DEADLINE, &lane->fault))
-			return FAILED;
-	}
-	if (UNLIKELY(count < 0))
-		return FAILED;
-	if (UNLIKELY(completions->entries->status))
-		return fault_in_completion(&lane->fault, FAULT_SEND, completions->entries);
-	return ARRIVED;
-}
-
-/*
- * On a lossy transport, a late answer must not pass for the next one's. So an overdue ping is not
- * sent again, but followed by a probe, an empty send that the peer echoes. Messages keep their
- * order: an echo without the answer proves the loss, and an answer before it is a true sample.
- */
-
-static enum outcome send_probe(struct lane *lane, uint32_t number)
-{
-	struct request request = { .immediate = number };
-
-	if (poster_post_control(&lane->sender.poster, request_id(0, CONTROL_REQUEST),
-				IBV_WR_SEND_WITH_IMM, &request, NULL))
-		return FAILED;
-
-	enum outcome outcome = await_completion(lane);
-
-	return outcome == ARRIVED ? PENDING : outcome;
-}
-
-static bool is_probe(const struct lane *lane, const struct ibv_wc *entry)
-{
-	return lane->endpoint->plan.probes && !entry->status && entry->opcode == IBV_WC_RECV &&
-	       entry->byte_len == lane->layout->header_bytes;
-}
-
-static enum outcome take_probe(struct exchange *exchange, const struct ibv_wc *entry)
-{
-	struct lane *lane = exchange->lane;
-	uint32_t number = entry->imm_data;
-
-	if (receiver_repost(&lane->receiver, entry->wr_id, 1))
-		return FAILED;
-	if (!lane->initiates)
-		return send_probe(lane, number);
-	return (int32_t)(number - exchange->probes_before_ping) > 0 ? LOST : PENDING;
-}
-
-ALWAYS_INLINE enum outcome look_at_tag(struct exchange *exchange, const bool general)
-{
-	const struct buffer *sink = &exchange->connection->sink;
-	uint8_t tag;
-
-	if (!general || exchange->tag_in)
-		tag = __atomic_load_n(exchange->tag_in, __ATOMIC_ACQUIRE);
-	else if (region_read(sink->region, sink->address + exchange->lane->job.size_bytes - 1, &tag,
-			     1))
-		return copy_failed(exchange->lane);
-	if (tag == exchange->tag_seen)
-		return PENDING;
-	exchange->tag_seen = tag;
-	return ARRIVED;
-}
-
-ALWAYS_INLINE enum outcome look_for_message(struct exchange *exchange, const enum answer answer,
-					    const bool general)
-{
-	struct lane *lane = exchange->lane;
-	struct receiver *receiver = &lane->receiver;
-	const struct ibv_wc *entry = receiver->completions.entries;
-	int count = 0;
-
-	if (answer == ANSWER_RECEIVE || (general && lane->endpoint->plan.probes))
-		count = completions_poll(&receiver->completions);
-	if (count < 0)
-		return FAILED;
-	if (answer == ANSWER_TAG) {
-		/* After the poll, so that a write is seen before the probe that followed it. */
-		enum outcome outcome = look_at_tag(exchange, general);
-
-		if (!general || !count || outcome == FAILED)
-			return outcome;
-		if (outcome == ARRIVED && !entry->status)
-			return receiver_repost(receiver, entry->wr_id, 1) ? FAILED : ARRIVED;
-	}
-	if (!count)
-		return PENDING;
-	if (general && is_probe(lane, entry))
-		return take_probe(exchange, entry);
-	if (receiver_inspect(receiver, entry) ||
-	    (general && receiver->checker && receiver_check(receiver, 0, entry)) ||
-	    receiver_repost(receiver, entry->wr_id, 1))
-		return FAILED;
-	return ARRIVED;
-}
-
-ALWAYS_INLINE enum outcome await_message(struct exchange *exchange, const enum answer answer,
-					 const bool general)
-{
-	struct lane *lane = exchange->lane;
-	bool probes = general && lane->endpoint->plan.probes && lane->initiates;
-	uint64_t patience = 0, overdue_ticks = 0;
-	enum outcome outcome;
-
-	if (probes) {
-		patience = ticks_from_ns(lane, FIRST_PATIENCE_NS) + 2 * exchange->round_trip_ticks;
-		overdue_ticks = clock_ticks() + patience;
-		exchange->probes_before_ping = lane->probes_sent;
-	}
-	while ((outcome = look_for_message(exchange, answer, general)) == PENDING) {
-		if (SAMPLE(lane->stop) >= STOP_WAITING)
-			return STOPPED;
-		if (probes && clock_ticks() > overdue_ticks) {
-			outcome = send_probe(lane, ++lane->probes_sent);
-			if (outcome != PENDING)
-				break;
-			patience = MIN(2 * patience, ticks_from_ns(lane, MAX_PATIENCE_NS));
-			overdue_ticks = clock_ticks() + patience;
-		} else if (answer == ANSWER_RECEIVE && lane->endpoint->channel &&
-			   completions_sleep(lane->endpoint,
-					     probes ? FIRST_PATIENCE_NS : NO_DEADLINE,
-					     &lane->fault)) {
-			return FAILED;
-		}
-	}
-	return outcome;
-}
-
-static int check_tagged_write(struct exchange *exchange)
-{
-	struct lane *lane = exchange->lane;
-	uint8_t due = (uint8_t)(exchange->tag_sent + !lane->initiates);
-	uint64_t give_up_ticks = clock_ticks() + ticks_from_ns(lane, PLACEMENT_GRACE_NS);
-	int result;
-
-	if (exchange->tag_seen != due && (lane->initiates || !lane->endpoint->plan.probes))
-		result = fault_set(&lane->fault, (struct fault){ .kind = FAULT_BYTE,
-								 .offset = lane->job.size_bytes - 1,
-								 .expected = due,
-								 .found = exchange->tag_seen });
-	else
-		/* Not every device places a message's bytes in order. */
-		while ((result = checker_written(&lane->checker, 0, exchange->tag_seen, false)) &&
-		       lane->fault.kind == FAULT_BYTE && clock_ticks() < give_up_ticks)
-			lane->fault.kind = FAULT_NONE;
-	lane->fault.message = exchange->sent - lane->initiates;
-	return result;
-}
-
-static int check_answer(struct exchange *exchange, enum answer answer)
-{
-	if (answer == ANSWER_TAG)
-		return check_tagged_write(exchange);
-	if (answer == ANSWER_COMPLETION)
-		return checker_returned(&exchange->lane->checker, 0, exchange->queue->sequence - 1);
-	return 0;
 }
 
 ALWAYS_INLINE int post(struct exchange *exchange, const enum answer answer, const bool general)
@@ -276,15 +69,17 @@ ALWAYS_INLINE void trace_answer(struct lane *lane, enum answer answer, uint64_t 
 }
 
 ALWAYS_INLINE enum outcome await_answer(struct exchange *exchange, const enum answer answer,
-					const bool general, uint64_t *now)
+					const enum variant variant, uint64_t *now)
 {
+	const bool general = variant == VARIANT_GENERAL;
 	enum outcome outcome = answer == ANSWER_COMPLETION
 				       ? await_completion(exchange->lane)
 				       : await_message(exchange, answer, general);
 
-	*now = clock_ticks();
+	if (variant != VARIANT_UNTIMED)
+		*now = clock_ticks();
 	if (general && outcome == ARRIVED && exchange->lane->sender.poster.checker &&
-	    check_answer(exchange, answer))
+	    exchange_check_answer(exchange, answer))
 		return FAILED;
 	return outcome;
 }
@@ -304,13 +99,13 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 		general && (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate);
 	/* No peer waits on a read, so unless its rate is reported, recording is left out of it. */
 	const bool records_between =
-		!general && answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
-	struct trace_lane *trace = variant == VARIANT_PLAIN ? NULL : lane->trace;
-	uint64_t begin = 0, now = clock_ticks();
+		!general && variant != VARIANT_UNTIMED && answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
+	struct trace_lane *trace = general || variant == VARIANT_TRACED ? lane->trace : NULL;
+	uint64_t begin = 0, now = variant == VARIANT_UNTIMED ? 0 : clock_ticks();
 	enum outcome outcome = ARRIVED;
 
 	while (count && !(initiates && SAMPLE(lane->stop))) {
-		if (!initiates && (outcome = await_answer(exchange, answer, general, &now)))
+		if (!initiates && (outcome = await_answer(exchange, answer, variant, &now)))
 			break;
 		if (trace && !initiates)
 			trace_answer(lane, answer, pauses ? 0 : begin, now);
@@ -331,7 +126,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 			break;
 		if (trace && answer != ANSWER_COMPLETION)
 			trace_completed(trace, trace->sends, clock_ticks(), 1);
-		if (initiates && (outcome = await_answer(exchange, answer, general, &now))) {
+		if (initiates && (outcome = await_answer(exchange, answer, variant, &now))) {
 			if (!general || outcome != LOST)
 				break;
 			lane->latency.lost_pings += lane->latency.current != NULL;
@@ -346,6 +141,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	}
 	if (initiates && begin && outcome == ARRIVED)
 		lane_record(lane, begin, now);
+	exchange->left = count;
 	return outcome == FAILED ? -1 : 0;
 }
 
@@ -370,6 +166,28 @@ NEVER_INLINE int exchange_traced(struct exchange *exchange, uint64_t count, enum
 	return exchange_for_answer(exchange, count, answer, VARIANT_TRACED);
 }
 
+/* Reads the clock once for a batch, which is as long as leaves the window's edges sharp. */
+NEVER_INLINE int exchange_in_batches(struct exchange *exchange, enum answer answer)
+{
+	struct lane *lane = exchange->lane;
+	uint64_t longest_ticks = ticks_from_ns(lane, LONGEST_BATCH_NS);
+	uint64_t batch = 1, begin = clock_ticks();
+
+	do {
+		if (exchange_for_answer(exchange, batch, answer, VARIANT_UNTIMED))
+			return -1;
+
+		uint64_t now = clock_ticks();
+
+		/* The answering side's last batch ends in a wait for a ping that never comes. */
+		if (!exchange->left || (lane->initiates && exchange->left < batch))
+			lane_record_batch(lane, begin, now, batch - exchange->left);
+		batch = now - begin < longest_ticks ? MIN(2 * batch, LONGEST_BATCH) : 1;
+		begin = now;
+	} while (!exchange->left);
+	return 0;
+}
+
 static int exchange_specialised(struct exchange *exchange, uint64_t count)
 {
 	const struct endpoint_plan *plan = &exchange->lane->endpoint->plan;
@@ -381,6 +199,8 @@ static int exchange_specialised(struct exchange *exchange, uint64_t count)
 		return exchange_general(exchange, count, answer);
 	if (exchange->lane->trace)
 		return exchange_traced(exchange, count, answer);
+	if (exchange->lane->job.mean_only && count == ENDLESS)
+		return exchange_in_batches(exchange, answer);
 	return exchange_for_answer(exchange, count, answer, VARIANT_PLAIN);
 }
 

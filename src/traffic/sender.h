@@ -14,6 +14,7 @@
 /* What a loop is built for: a constant in each caller, so that what is off costs nothing. */
 enum variant {
 	VARIANT_PLAIN,
+	VARIANT_UNTIMED, /* of a ping-pong whose caller reads the clock */
 	VARIANT_TRACED,
 	VARIANT_GENERAL, /* any of pacing, credits, validation and a trace */
 };

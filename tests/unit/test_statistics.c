@@ -28,12 +28,10 @@ static void test_buckets_tile_the_range(void **state)
 {
 	(void)state;
 	assert_int_equal(histogram_bucket_low(0), 0);
-	assert_int_equal(histogram_bucket_high(HISTOGRAM_BUCKETS - 1), UINT64_MAX);
+	assert_int_equal(histogram_bucket_of(UINT64_MAX), HISTOGRAM_BUCKETS - 1);
 	for (uint32_t bucket = 1; bucket < HISTOGRAM_BUCKETS; bucket++) {
-		assert_int_equal(histogram_bucket_low(bucket),
-				 histogram_bucket_high(bucket - 1) + 1);
 		assert_int_equal(histogram_bucket_of(histogram_bucket_low(bucket)), bucket);
-		assert_int_equal(histogram_bucket_of(histogram_bucket_high(bucket)), bucket);
+		assert_int_equal(histogram_bucket_of(histogram_bucket_low(bucket) - 1), bucket - 1);
 	}
 }
 
