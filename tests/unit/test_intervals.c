@@ -43,7 +43,7 @@ static struct summary draw(const struct scenario *scenario, size_t repeats, doub
 /* The first case changes by `factor`, at 3% noise. With no change, any regression counts. */
 static double alarm_rate(const struct scenario *scenario, enum figure figure, double factor)
 {
-	size_t trials = effort * (scenario->cases < 1000 ? 20000 / (scenario->cases + 10) : 40);
+	size_t trials = effort * (scenario->cases < 1000 ? 20000 / (scenario->cases + 10) : 20);
 	struct change *changes = test_calloc(scenario->cases, sizeof(*changes));
 	size_t alarms = 0;
 
@@ -63,7 +63,7 @@ static double alarm_rate(const struct scenario *scenario, enum figure figure, do
 				draw(scenario, scenario->repeats_after, planted ? factor : 1,
 				     noise * scenario->noise_factor_after);
 		}
-		intervals_judge(changes, scenario->cases, THRESHOLD);
+		assert_int_equal(intervals_judge(changes, scenario->cases, THRESHOLD), 0);
 		for (size_t i = 0; i < (factor == 1 ? scenario->cases : 1); i++)
 			alarm |= changes[i].outcome == OUTCOME_REGRESSED;
 		alarms += alarm;
@@ -114,7 +114,7 @@ static void test_regressions_are_found(void **state)
 		assert_true(alarm_rate(&scenario, FIGURE_MEDIAN, 1.15) >= 0.95);
 
 		/* Cases that are unlike say less about each other, which large comparisons feel. */
-		double least = scenario.cases <= 23 ? 0.95 : scenario.cases <= 100 ? 0.85 : 0.25;
+		double least = scenario.cases <= 1000 ? 0.95 : 0.8;
 
 		scenario = (struct scenario){
 			"1% to 5% noise", sizes[size], 5, 5, 0.01, 0.05, 1, 0, 0

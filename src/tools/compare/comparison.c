@@ -167,7 +167,7 @@ static void conclude(struct comparison *comparison)
 	object_if(comparison, comparison->worse_without_repeats, "case",
 		  "got worse, with too few repeats to tell that from noise");
 	object_if(comparison, comparison->without_tail, "case",
-		  texts_format(current->texts, "had no %s to judge",
+		  texts_format(current->texts, "had no %s to judge, or too few samples for one",
 			       figure_info[comparison->criteria.latency].name));
 	if (regressed)
 		comparison->status = STATUS_LIMIT;
@@ -177,9 +177,9 @@ int comparison_open(struct comparison *comparison)
 {
 	double threshold = comparison->criteria.threshold;
 
-	if (match(comparison) || comparison_find_differences(comparison))
+	if (match(comparison) || comparison_find_differences(comparison) ||
+	    intervals_judge(comparison->changes.items, comparison->changes.count, threshold))
 		return -1;
-	intervals_judge(comparison->changes.items, comparison->changes.count, threshold);
 	LIST_EACH (change, comparison->changes) {
 		comparison->outcomes[change->outcome]++;
 		comparison->without_repeats += isnan(change->low) != 0;

@@ -1,12 +1,18 @@
 #include "tools/compare/intervals.h"
 
+#include "base/allocate.h"
+#include "tools/compare/mixture.h"
 #include "tools/compare/student.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Figures are rounded to about 0.1%, so repeats that are equal do not show that there is no noise.
  */
 #define LEAST_VARIANCE 1e-6
+
+/* Fewer cases than this do not show the shape of their noise. */
+#define CASES_FOR_MIXTURE 100
 
 /* What a case's own repeats say. All variances are of the logarithm of one repeat. */
 struct noise {
@@ -19,6 +25,14 @@ struct noise {
 /* What the cases of one figure say together. */
 struct prior {
 	double variance, degrees;
+	bool has_mixture; /* in place of those two */
+	struct mixture mixture;
+};
+
+/* Of being wrong at one end of one interval. */
+struct risk {
+	double tail;
+	double normal_critical; /* in deviations, were the noise known */
 };
 
 static double satterthwaite(double first, double first_count, double second, double second_count)
@@ -63,22 +77,16 @@ static double log_bias(double degrees)
  * Empirical Bayes, by the moments of the log variances. The more their scatter exceeds what
  * sampling explains, the less the cases say about each other.
  */
-static struct prior prior_of(const struct change *changes, size_t count, enum figure figure)
+static struct prior prior_by_moments(const struct estimate *estimates, size_t count)
 {
-	double cases = 0, sum = 0, squares = 0, sampling = 0;
+	double cases = (double)count, sum = 0, squares = 0, sampling = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		struct noise noise = noise_of(&changes[i]);
+		double logarithm = log(estimates[i].variance) - log_bias(estimates[i].degrees);
 
-		if (changes[i].figure != figure || !noise.degrees)
-			continue;
-
-		double logarithm = log(noise.variance) - log_bias(noise.nominal_degrees);
-
-		cases++;
 		sum += logarithm;
 		squares += logarithm * logarithm;
-		sampling += trigamma(noise.nominal_degrees / 2);
+		sampling += trigamma(estimates[i].degrees / 2);
 	}
 	if (cases < 2)
 		return (struct prior){ 0 };
@@ -92,25 +100,67 @@ static struct prior prior_of(const struct change *changes, size_t count, enum fi
 
 		*(trigamma(middle / 2) > excess ? &low : &high) = middle;
 	}
-	return (struct prior){ exp(sum / cases + log_bias(high)), high };
+	return (struct prior){ .variance = exp(sum / cases + log_bias(high)), .degrees = high };
 }
 
-static void set_interval(struct change *change, const struct prior *prior, double tail)
+static int find_prior(struct prior *prior, const struct change *changes, size_t count,
+		      enum figure figure)
+{
+	struct estimate *estimates = allocate(count, sizeof(*estimates), "the comparison");
+	size_t cases = 0;
+	int result = 0;
+
+	if (!estimates)
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		if (changes[i].figure != figure)
+			continue;
+
+		struct noise noise = noise_of(&changes[i]);
+
+		if (noise.degrees)
+			estimates[cases++] =
+				(struct estimate){ noise.variance, noise.nominal_degrees };
+	}
+	prior->has_mixture = cases >= CASES_FOR_MIXTURE;
+	if (prior->has_mixture)
+		result = mixture_fit(&prior->mixture, estimates, cases);
+	else
+		*prior = prior_by_moments(estimates, cases);
+	free(estimates);
+	return result;
+}
+
+/*
+ * The error that one repeat's noise exceeds with the risk's probability. Quiet neighbours must not
+ * vouch for a case that is visibly noisy, so its own variance is the least that is assumed.
+ */
+static double critical_error(const struct noise *noise, const struct prior *prior,
+			     const struct risk *risk)
+{
+	if (prior->has_mixture)
+		return fmax(mixture_critical(&prior->mixture,
+					     (struct estimate){ noise->variance, noise->degrees },
+					     risk->tail),
+			    risk->normal_critical * sqrt(noise->variance));
+
+	double degrees = noise->degrees + prior->degrees;
+	double pooled =
+		(noise->variance * noise->degrees + prior->variance * prior->degrees) / degrees;
+
+	return student_critical(risk->tail, degrees) * sqrt(fmax(pooled, noise->variance));
+}
+
+static void set_interval(struct change *change, const struct prior *prior, const struct risk *risk)
 {
 	struct noise noise = noise_of(change);
-	double degrees = noise.degrees + prior->degrees;
 
 	change->share = change->after.typical / change->before.typical - 1;
 	change->low = change->high = NAN;
 	if (!noise.degrees)
 		return;
 
-	double pooled =
-		(noise.variance * noise.degrees + prior->variance * prior->degrees) / degrees;
-	/* Quiet neighbours must not vouch for a case that is visibly noisy. */
-	double variance = fmax(pooled, noise.variance);
-	double reach =
-		exp(fmin(student_critical(tail, degrees) * sqrt(variance * noise.weight), 50));
+	double reach = exp(fmin(critical_error(&noise, prior, risk) * sqrt(noise.weight), 50));
 
 	change->low = (1 + change->share) / reach - 1;
 	change->high = (1 + change->share) * reach - 1;
@@ -131,24 +181,27 @@ static enum outcome outcome_of(const struct change *change, double threshold)
 	return isnan(change->low) ? OUTCOME_UNJUDGED : OUTCOME_NOISY;
 }
 
-void intervals_judge(struct change *changes, size_t count, double threshold)
+int intervals_judge(struct change *changes, size_t count, double threshold)
 {
 	struct prior priors[FIGURE_COUNT];
 	double with_repeats = 0;
 
 	for (int figure = 0; figure < FIGURE_COUNT; figure++)
-		priors[figure] = prior_of(changes, count, figure);
+		if (find_prior(&priors[figure], changes, count, figure))
+			return -1;
 	for (size_t i = 0; i < count; i++)
 		with_repeats += noise_of(&changes[i]).degrees > 0;
 
 	/* Bonferroni: the cases share the risk, and each splits its part between two ends. */
 	double tail = (1 - CONFIDENCE) / 2 / fmax(with_repeats, 1);
+	struct risk risk = { tail, student_critical(tail, 1e6) };
 
 	for (size_t i = 0; i < count; i++) {
-		set_interval(&changes[i], &priors[changes[i].figure], tail);
+		set_interval(&changes[i], &priors[changes[i].figure], &risk);
 		changes[i].worse = loss(&changes[i], changes[i].share) > 0;
 		changes[i].outcome = outcome_of(&changes[i], threshold);
 	}
+	return 0;
 }
 
 bool change_could_hide(const struct change *change, double threshold)

@@ -27,8 +27,8 @@ struct change {
 	enum outcome outcome;
 };
 
-/* Takes each change's figure and summaries, and fills in the rest. */
-void intervals_judge(struct change *changes, size_t count, double threshold);
+/* Takes each change's figure and summaries, and fills in the rest. Fails for want of memory. */
+int intervals_judge(struct change *changes, size_t count, double threshold);
 
 /* Whether the interval leaves room for a regression of that share. */
 bool change_could_hide(const struct change *change, double threshold);
