@@ -155,7 +155,13 @@ static void conclude(struct trial *trial, int wait_flags)
 	bool reaped = waitpid(trial->pid, &wait_status, wait_flags) > 0;
 
 	*outcome = *trial->shared;
-	if (!reaped || !outcome->concluded || outcome->status >= STATUS_SIGNAL ||
+
+	/* Our signal may reach the other end of --loopback first, and come back as its failure. */
+	bool ended_by_us = outcome->status >= STATUS_SIGNAL ||
+			   (trial->ending != TRIAL_LEFT_ALONE && outcome->status &&
+			    outcome->status != STATUS_DATA);
+
+	if (!reaped || !outcome->concluded || ended_by_us ||
 	    wait_status != W_EXITCODE(outcome->status, 0))
 		overrule(trial, wait_status);
 	/* It quotes the peer, whose text must not steer the terminal. */

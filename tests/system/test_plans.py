@@ -107,9 +107,25 @@ def test_long_lists_lose_nothing(dry_run):
      ["ib_read_bw --iters=9", "ib_read_bw --duration=2s"]),
     ("[a]\ntest=send_bw\nconnection=UD,UC\n", "-R",
      ["ib_send_bw --connection=UD --rdma_cm", "ib_send_bw --connection=UC --comm_rdma_cm"]),
+    ("[global]\ntest=read_lat\nlimit-lat=max=1ms\n[a]\nlimit-lat=p99=5us\n[b]\nlimit-lat=max=2ms\n"
+     "[c]\nlimit-lat=default\n", "",
+     ["ib_read_lat --limit-lat=max=1ms,p99=5us", "ib_read_lat --limit-lat=max=2ms", "ib_read_lat"]),
+    ("[global]\nlimit-lat=max=1ms\n[global]\nlimit-lat=avg=2\n[a]\ntest=read_lat\n",
+     "--limit-lat p99=5", ["ib_read_lat --limit-lat=max=1ms,avg=2,p99=5"]),
+    ("[a]\ntest=read_lat\nlimit-lat=p99=1 | p99=2\n", "--limit-lat p99=3",
+     ["ib_read_lat --limit-lat=p99=3"]),
 ])
 def test_what_keys_mean(dry_run, plan, options, expected):
     assert [" ".join(words) for words in commands(dry_run(plan, options))] == expected
+
+
+def test_a_limit_that_the_command_line_replaces_is_named_once(dry_run):
+    plan = PLAN.replace("p99=5us,max", "median=2us, p99=5us,max")
+    process = dry_run(plan, "--limit-lat P50=3us,min=1 --limit_bw 80%")
+    assert "--limit-lat=p99=5us,max=1ms,P50=3us,min=1 " in process.stdout
+    assert process.stderr.splitlines() == [
+        "plan.ini:3: warning: --limit_bw on the command line replaces the limit 90%",
+        "plan.ini:12: warning: --limit-lat on the command line replaces the limit median=2us"]
 
 
 def test_commands_are_quoted_for_a_shell(dry_run):

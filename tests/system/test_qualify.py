@@ -256,6 +256,16 @@ def test_a_bad_plan_or_path_stops_everything(bench, qualify, tmp_path):
         assert not process.stdout and not process.all_stats and kept.read_text() == "old"
 
 
+@pytest.mark.parametrize("plan, cause", [(QUICK.format("a") + "qp = 0\n", "qp"),
+                                         ("absent", "neither a file")], ids=["bad", "absent"])
+def test_a_refused_plan_leaves_no_old_verdict_unmarked(qualify, tmp_path, plan, cause):
+    for name in ("old.json", "old.xml"):
+        (tmp_path / name).write_text("passed")
+    process = qualify(plan, f"--loopback --json {tmp_path}/old.json --junit {tmp_path}/old.xml")
+    assert "old.json is still that of an earlier run" in process.wait(2).stderr
+    assert cause in ElementTree.parse(tmp_path / "old.xml").find(".//error").get("message")
+
+
 def test_json_on_stdout_stands_alone(qualify):
     process = qualify(QUICK.format("a"), "--loopback --json -").wait()
     assert outcomes(json.loads(process.stdout)) == ["passed"]

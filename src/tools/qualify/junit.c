@@ -93,7 +93,7 @@ int junit_update(struct record *record, const struct case_result *result, struct
 
 	if (!journal->ending_at) {
 		print_start(draft, tally, has_error);
-		print_suite_name(draft, record->plan->name);
+		print_suite_name(draft, record->plan->name ? record->plan->name : PACKAGE);
 	}
 	if (entry)
 		print_case(draft, result, entry);

@@ -21,7 +21,8 @@ struct plan_key {
 		uint64_t number;	  /* for the keys that are not passed on */
 		enum transport transport; /* RC, but for a choice of `connection` */
 	} * choices;
-	bool applies, warned;
+	struct plan_key *earlier, *later; /* the two that it joins; NULL for a key as written */
+	bool applies, warned, said_replaced;
 };
 
 struct plan_section {
@@ -78,6 +79,12 @@ void plan_close(struct plan *plan);
 
 /* Whether the key is acted on here, and not passed to the program. */
 bool plan_key_is_own(const struct option_row *row);
+
+/*
+ * The key that holds where `later` comes after `earlier`, both of one option: mostly `later`, but
+ * latency limits add up, statistic by statistic. NULL on failure.
+ */
+struct plan_key *plan_override(struct plan *plan, struct plan_key *earlier, struct plan_key *later);
 
 /* NULL if there is no such key. */
 const struct option_row *plan_find_key(const char *name);

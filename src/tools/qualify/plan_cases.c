@@ -40,17 +40,15 @@ static struct plan_key **slot_of(struct key_set *set, const struct option_row *r
 	return NULL;
 }
 
-static void put_key(struct key_set *set, struct plan_key *key)
+/* A failure is recorded, and leaves the set as it was. */
+static void put_key(struct plan *plan, struct key_set *set, struct plan_key *key)
 {
 	struct plan_key **slot = slot_of(set, key->row);
 
-	*(slot ? slot : &set->keys[set->count++]) = key;
-}
-
-static void put_keys(struct key_set *set, const struct plan_section *section)
-{
-	for (struct plan_key *key = section->keys; key; key = key->next)
-		put_key(set, key);
+	if (!slot)
+		set->keys[set->count++] = key;
+	else if ((key = plan_override(plan, *slot, key)))
+		*slot = key;
 }
 
 static bool key_applies(const struct plan_key *key, enum test test)
@@ -94,9 +92,13 @@ static void take_if_it_applies(struct expansion *expansion, struct plan_key *key
 {
 	if (!key_applies(key, expansion->test))
 		return;
-	key->applies = true;
+	for (struct plan_key *part = key; part && !part->applies; part = part->earlier) {
+		part->applies = true;
+		if (part->later)
+			part->later->applies = true;
+	}
 	if (key->row != &plan_test_key)
-		put_key(&expansion->set, key);
+		put_key(expansion->plan, &expansion->set, key);
 }
 
 static void take_section(struct expansion *expansion, const struct plan_section *section)
@@ -259,21 +261,19 @@ static int expand_test(struct expansion *expansion, const struct key_set *global
 	return 0;
 }
 
-static int expand_section(struct expansion *expansion, const struct key_set *globals)
+static int expand_section(struct expansion *expansion, struct key_set *globals)
 {
-	struct key_set own = *globals;
-	struct plan_key **slot;
+	struct plan_key **inherited = slot_of(globals, &plan_test_key);
+	const struct plan_key *tests = inherited ? *inherited : NULL;
 	uint64_t done = 0;
 
-	put_keys(&own, expansion->section);
-	slot = slot_of(&own, &plan_test_key);
+	for (const struct plan_key *key = expansion->section->keys; key; key = key->next)
+		if (key->row == &plan_test_key)
+			tests = key;
 	plan_point_at(expansion->plan, expansion->section->line);
-	if (!slot)
+	if (!tests)
 		return fail(STATUS_USAGE, "[%s] needs a line such as test = write_bw",
 			    expansion->section->name);
-
-	const struct plan_key *tests = *slot;
-
 	expansion->several_tests = tests->choice_count > 1 || !powerof2(tests->choices[0].number);
 	for (size_t i = 0; i < tests->choice_count; i++) {
 		for (enum test test = TEST_WRITE_BW; test <= TEST_ATOMIC_LAT; test++) {
@@ -359,7 +359,8 @@ int plan_expand(struct plan *plan)
 		if (strcasecmp(section->name, "global") != 0)
 			expand_section(&expansion, &globals);
 		else
-			put_keys(&globals, section);
+			for (struct plan_key *key = section->keys; key; key = key->next)
+				put_key(plan, &globals, key);
 	}
 	if (!failure_status())
 		check_as_a_whole(plan);

@@ -48,13 +48,6 @@ static bool commas_separate(const struct option_row *row)
 	       type == &value_decimal || type == &value_per_second;
 }
 
-static bool is_one_of(const char *text, const char *const *words)
-{
-	while (*words && strcasecmp(text, *words))
-		words++;
-	return *words;
-}
-
 static int read_tests(const char *text, uint64_t *tests)
 {
 	static const struct choice groups[] = { { "all", IB_TESTS },
@@ -88,12 +81,13 @@ static int read_choice(struct plan *plan, const struct option_row *row, struct p
 
 	if (row == &plan_test_key)
 		return read_tests(text, &choice->number);
-	if (!strcasecmp(text, LEFT_OUT) || (may_be_bare && is_one_of(text, no)))
+	if (!strcasecmp(text, LEFT_OUT) || (may_be_bare && text_is_one_of(text, no)))
 		return 0;
 	if (row == &plan_timeout_key)
 		return value_store(row, text, &choice->number);
 	/* Where there may be an argument, 1 is that argument. */
-	if (may_be_bare && is_one_of(text, yes) && !(row->implied && isdigit((unsigned char)*text)))
+	if (may_be_bare && text_is_one_of(text, yes) &&
+	    !(row->implied && isdigit((unsigned char)*text)))
 		choice->word = plan_format(plan, "--%s", row->name);
 	else if (!row->argument)
 		return fail(STATUS_USAGE, "%s takes yes or no, not '%.80s'", row->name, text);

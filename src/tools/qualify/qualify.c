@@ -103,11 +103,18 @@ int qualify_main(int argc, char **argv)
 	struct record record = { 0 };
 	struct plan plan = { 0 };
 
-	if (read_arguments(&arguments, &plan, argc, argv) || plan_find(&plan, arguments.plan) ||
-	    plan_read(&plan) || plan_check_values(&plan) || plan_expand(&plan))
+	if (read_arguments(&arguments, &plan, argc, argv))
 		goto cleanup;
-	if (arguments.dry_run)
+
+	bool refused = plan_find(&plan, arguments.plan) || plan_read(&plan) ||
+		       plan_check_values(&plan) || plan_expand(&plan);
+
+	if (arguments.dry_run && !refused)
 		list_commands(&plan);
+	if (arguments.dry_run)
+		goto cleanup;
+	if (refused)
+		record_refusal(&record, &plan, arguments.json_path, arguments.junit_path);
 	else if (!signals_open() &&
 		 !record_open(&record, &plan, arguments.json_path, arguments.junit_path))
 		runner_run(&plan, &record);

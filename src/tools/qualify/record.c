@@ -1,6 +1,7 @@
 #include "tools/qualify/record.h"
 
 #include "base/failure.h"
+#include "base/log.h"
 #include "report/destination.h"
 #include "report/json_document.h"
 #include "tools/paths.h"
@@ -9,6 +10,7 @@
 #include <json.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *const case_outcome_names[CASE_OUTCOMES] = { "passed", "failed", "skipped", "not run" };
@@ -165,6 +167,21 @@ int record_open(struct record *record, const struct plan *plan, const char *json
 	else
 		sink_open(&record->console, STDOUT_FILENO, "standard output");
 	return start_document(record) ? -1 : update_files(record, NULL, false);
+}
+
+void record_refusal(struct record *record, const struct plan *plan, const char *json_path,
+		    const char *junit_path)
+{
+	struct stat file;
+
+	if (json_path && !stat(json_path, &file) && S_ISREG(file.st_mode) && file.st_size)
+		log_note("nothing ran, so %s is still that of an earlier run", json_path);
+	if (!junit_path || paths_are_one_file(plan->path, junit_path) ||
+	    paths_are_one_file(json_path, junit_path))
+		return;
+	record->plan = plan;
+	if (!journal_open(&record->junit, junit_path))
+		update_files(record, NULL, true);
 }
 
 int record_case(struct record *record, const struct case_result *result)

@@ -46,6 +46,13 @@ int record_open(struct record *record, const struct plan *plan, const char *json
 		const char *junit_path);
 int record_case(struct record *record, const struct case_result *result);
 
+/*
+ * For a plan that cannot run. The JUnit file gets the reason, so that no earlier verdict stands.
+ * The JSON is left alone, as it may hold a baseline that took hours.
+ */
+void record_refusal(struct record *record, const struct plan *plan, const char *json_path,
+		    const char *junit_path);
+
 /* The process's failure, or its lack of one, is the verdict. */
 void record_close(struct record *record);
 
