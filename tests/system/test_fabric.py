@@ -11,16 +11,9 @@ from pytest import approx
 
 from harness import wait_until
 from harness.results import valid
+from mpi_job import MPI_ENV, MPIRUN
 from noise import undisturbed
 
-MPIRUN = "mpirun --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
-MPI_ENV = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_mpi_yield_when_idle": "1", "HWLOC_COMPONENTS": "-opencl,-gl,-pci,-linuxio",
-    # Open MPI leaks by design.
-    "LSAN_OPTIONS": "detect_leaks=0",
-}
 FLOWS = {
     "pairs": lambda ranks: ranks // 2,
     "ring": lambda ranks: ranks,
@@ -91,6 +84,24 @@ def test_ranks_spread_over_the_devices_and_rails_keep_to_theirs(bench):
     assert [rank["device"] for rank in job.json["ranks"]] == ["sim0", "sim1", "sim0", "sim1"]
     assert {(flow["from"], flow["to"]) for flow in job.json["runs"][0]["slowest_flows"]} == {
         (0, 2), (1, 3)}
+
+
+def test_bound_ranks_leave_no_device_out(bench, tmp_path):
+    """On a host with one NUMA node or several, both ranks are on one, and one device is not."""
+    cpu = min(os.sched_getaffinity(0))
+    node = next(Path(f"/sys/devices/system/cpu/cpu{cpu}").glob("node*"), Path("node0")).name[4:]
+    for device, device_node in (("sim0", node), ("sim1", 63)):
+        (tmp_path / device / "device").mkdir(parents=True)
+        (tmp_path / device / "device/numa_node").write_text(f"{device_node}\n")
+    job = start(bench, "--pattern pairs -n 5", [f"--sysfs {tmp_path}"] * 2,
+                wrap=f"taskset -c {cpu}").wait()
+    assert [rank["device"] for rank in job.json["ranks"]] == ["sim0", "sim1"]
+    assert "untested" not in job.json
+
+
+def test_a_device_without_a_rank_is_named(bench):
+    job = run(bench, "--pattern pairs -n 5 -d sim0,sim1,third", 2)
+    assert "no rank tests third on" in job.stderr and job.json["untested"] in job.stderr
 
 
 @pytest.mark.unsanitized

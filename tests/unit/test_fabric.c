@@ -1,4 +1,5 @@
 #include "tools/fabric/schedule.h"
+#include "tools/fabric/spread.h"
 #include "tools/fabric/summary.h"
 
 #include <setjmp.h>
@@ -256,6 +257,35 @@ static void test_totals_and_fairness(void **state)
 	assert_true(summarise_rank(&matrix, 0, false).inbound == 20);
 }
 
+/* Each text has a digit for each rank or device, or a dash for a node that is unknown. */
+static void check_spread(const char *rank_nodes, const char *device_nodes, const char *expected)
+{
+	struct spread_rank ranks[8];
+	int nodes[8];
+	char taken[9] = "";
+
+	for (size_t i = 0; rank_nodes[i]; i++)
+		ranks[i].node = rank_nodes[i] == '-' ? -1 : rank_nodes[i] - '0';
+	for (size_t i = 0; device_nodes[i]; i++)
+		nodes[i] = device_nodes[i] == '-' ? -1 : device_nodes[i] - '0';
+	spread_ranks(ranks, (uint32_t)strlen(rank_nodes), nodes, (uint32_t)strlen(device_nodes));
+	for (size_t i = 0; rank_nodes[i]; i++)
+		taken[i] = (char)('0' + ranks[i].device);
+	assert_string_equal(taken, expected);
+}
+
+static void test_no_device_is_shared_while_one_is_idle(void **state)
+{
+	(void)state;
+	check_spread("-----", "01", "01010");
+	check_spread("0101", "--", "0101");
+	check_spread("0101", "1100", "2031");
+	check_spread("0000", "0011", "0123");
+	check_spread("0001", "0011", "0132");
+	check_spread("-0", "01", "10");
+	check_spread("001100", "01", "001100");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -268,6 +298,7 @@ int main(void)
 		cmocka_unit_test(test_a_device_that_talks_to_itself_is_not_slow),
 		cmocka_unit_test(test_neither_of_two_hosts_is_blamed_for_their_path),
 		cmocka_unit_test(test_totals_and_fairness),
+		cmocka_unit_test(test_no_device_is_shared_while_one_is_idle),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,10 @@ struct rank_facts {
 	int32_t status;	       /* of opening that device */
 	uint32_t mtu, page_bytes, max_reads;
 	uint64_t link_bits_per_s;
+
+	/* On a host's first rank: its devices that no rank has taken. */
+	uint32_t untested_count;
+	char first_untested[IBV_SYSFS_NAME_MAX];
 };
 
 /* This rank's end of one flow. Those that it sends come first. */

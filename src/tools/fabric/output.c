@@ -1,6 +1,7 @@
 /* What a fabric adds to the table and to the JSON. */
 #include "tools/fabric/results.h"
 
+#include "base/log.h"
 #include "base/units.h"
 #include "report/table.h"
 
@@ -10,11 +11,11 @@
 /* Beyond this, the ranks' figures are only in the JSON. */
 #define MAX_PRINTED_RANKS 64
 
-struct suspect_text describe_suspect(const struct results *results, const struct suspect *suspect)
+struct sentence describe_suspect(const struct results *results, const struct suspect *suspect)
 {
 	const struct rank_place *place = &results->places[suspect->rank];
 	const struct rank_place *other = &results->places[suspect->other];
-	struct suspect_text words;
+	struct sentence words;
 	char *text = words.text;
 	int used;
 
@@ -39,6 +40,30 @@ struct suspect_text describe_suspect(const struct results *results, const struct
 	return words;
 }
 
+/* Empty if every device has a rank. */
+static struct sentence describe_untested(const struct fabric *fabric)
+{
+	const struct rank_facts *first = NULL;
+	struct sentence words = { "" };
+	uint32_t count = 0;
+
+	for (uint32_t rank = fabric->ranks ? fabric->world.size : 0; rank--;) {
+		count += fabric->ranks[rank].untested_count;
+		if (fabric->ranks[rank].untested_count)
+			first = &fabric->ranks[rank];
+	}
+	if (!first)
+		return words;
+
+	int used = sprintf(words.text, "no rank tests %.64s on %.64s", first->first_untested,
+			   first->place.host);
+
+	if (count > 1)
+		used += sprintf(words.text + used, ", nor %u more", count - 1);
+	sprintf(words.text + used, ": start a rank for each device, or name them with -d");
+	return words;
+}
+
 void print_heading(struct sink *sink, const struct fabric *fabric)
 {
 	const struct workload *workload = &fabric->bench.config.workload;
@@ -52,6 +77,11 @@ void print_heading(struct sink *sink, const struct fabric *fabric)
 		   workload->latency				  ? "over all flows' samples"
 		   : fabric->options.pattern == PATTERN_ALL_PAIRS ? "the slowest flow"
 								  : "the total of all flows");
+
+	struct sentence untested = describe_untested(fabric);
+
+	if (*untested.text)
+		log_warning("%s", untested.text);
 }
 
 static struct bandwidth_unit flow_unit(const struct fabric *fabric)
@@ -191,7 +221,11 @@ void json_put_ranks(struct node document, const struct fabric *fabric)
 	node_text(document, "pattern", pattern_name(fabric->options.pattern));
 	node_flag(document, "rail", fabric->options.rail);
 
+	struct sentence untested = describe_untested(fabric);
 	struct node list = node_array(document, "ranks");
+
+	if (*untested.text)
+		node_text(document, "untested", untested.text);
 
 	for (uint32_t rank = 0; fabric->ranks && rank < fabric->world.size; rank++)
 		put_place(node_object(list, NULL), fabric, rank);

@@ -1,7 +1,9 @@
 /* Which device each rank takes, and which ranks form its group. */
 #include "tools/fabric/fabric.h"
 
+#include "base/allocate.h"
 #include "base/log.h"
+#include "tools/fabric/spread.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -76,34 +78,34 @@ static int list_devices(struct fabric *fabric, struct rank_facts *ours, struct d
 	return 0;
 }
 
-static bool is_near(const struct device_list *devices, uint32_t index, int32_t node)
+/* Rails go by the devices' numbers, whatever their nodes. */
+static int choose_device(const struct fabric *fabric, struct rank_facts *ours,
+			 const struct device_list *devices)
 {
-	return node == UNSET || devices->numa_nodes[index] == node;
-}
+	struct spread_rank *neighbours =
+		allocate(fabric->world.size, sizeof(*neighbours), "the ranks");
+	uint32_t count = 0, place = 0;
 
-static uint32_t count_near(const struct device_list *devices, int32_t node)
-{
-	uint32_t count = 0;
+	if (!neighbours)
+		return -1;
+	for (uint32_t rank = 0; rank < fabric->world.size; rank++) {
+		if (rank == fabric->world.rank)
+			place = count;
+		if (shares_host(fabric, rank))
+			neighbours[count++].node =
+				fabric->options.rail ? UNSET : fabric->ranks[rank].numa_node;
+	}
+	spread_ranks(neighbours, count, devices->numa_nodes, devices->count);
+	ours->rail = neighbours[place].device;
+	free(neighbours);
 
-	for (uint32_t i = 0; i < devices->count; i++)
-		count += is_near(devices, i, node);
-	return count;
-}
+	int node = devices->numa_nodes[ours->rail];
 
-/* Ranks take turns at the devices on their own NUMA node; rails, and the rest, at all of them. */
-static uint32_t choose_device(const struct fabric *fabric, const struct device_list *devices)
-{
-	int32_t node = fabric->ranks[fabric->world.rank].numa_node;
-	uint32_t turn = 0, index = 0;
-
-	if (fabric->options.rail || !count_near(devices, node))
-		node = UNSET;
-	for (uint32_t rank = 0; rank < fabric->world.rank; rank++)
-		turn += shares_host(fabric, rank) &&
-			(node == UNSET || fabric->ranks[rank].numa_node == node);
-	for (turn %= count_near(devices, node); !is_near(devices, index, node) || turn--;)
-		index++;
-	return index;
+	if (node >= 0 && ours->numa_node >= 0 && node != ours->numa_node)
+		log_note(
+			"this rank is bound to NUMA node %d, and takes %s on node %d, which may slow it",
+			ours->numa_node, devices->names[ours->rail], node);
+	return 0;
 }
 
 static int open_device(struct fabric *fabric, struct rank_facts *ours,
@@ -113,7 +115,8 @@ static int open_device(struct fabric *fabric, struct rank_facts *ours,
 	struct device_config *chosen = &bench->config.device;
 
 	if (devices->count) {
-		ours->rail = choose_device(fabric, devices);
+		if (choose_device(fabric, ours, devices))
+			return -1;
 		chosen->count = 1;
 		memcpy(chosen->names[0], devices->names[ours->rail], sizeof(chosen->names[0]));
 	}
@@ -217,6 +220,23 @@ static void find_neighbours(const struct fabric *fabric, struct rank_place *ours
 	}
 }
 
+static bool has_rank(const struct fabric *fabric, const char *device)
+{
+	for (uint32_t rank = 0; rank < fabric->world.size; rank++)
+		if (!strcmp(fabric->ranks[rank].place.device, device) && shares_host(fabric, rank))
+			return true;
+	return false;
+}
+
+static void find_untested(const struct fabric *fabric, struct rank_facts *ours,
+			  const struct device_list *devices)
+{
+	for (uint32_t i = 0; i < devices->count; i++)
+		if (!has_rank(fabric, devices->names[i]) && !ours->untested_count++)
+			memcpy(ours->first_untested, devices->names[i],
+			       sizeof(ours->first_untested));
+}
+
 int fabric_place_ranks(struct fabric *fabric)
 {
 	struct rank_facts ours = { .page_bytes = (uint32_t)sysconf(_SC_PAGESIZE),
@@ -231,6 +251,8 @@ int fabric_place_ranks(struct fabric *fabric)
 	if (world_share(&fabric->world, &ours, fabric->ranks, sizeof(ours)))
 		return -1;
 	find_neighbours(fabric, &ours.place);
+	if (ours.place.first_on_host == fabric->world.rank)
+		find_untested(fabric, &ours, &devices);
 	if (world_share(&fabric->world, &ours, fabric->ranks, sizeof(ours)))
 		return -1;
 	return settle_terms(fabric) || form_group(fabric) ? -1 : 0;

@@ -27,7 +27,7 @@ void results_close(struct fabric *fabric);
 
 /* For results.c. */
 
-struct suspect_text {
+struct sentence {
 	char text[256];
 } describe_suspect(const struct results *results, const struct suspect *suspect);
 

@@ -52,8 +52,7 @@ struct summary {
 	uint32_t slowest_count;
 	struct flow_figure slowest[SLOWEST_FLOWS];
 
-	double typical;	    /* a sound flow's figure */
-	uint64_t bad_pairs; /* slow or failed */
+	double typical; /* a sound flow's figure */
 	uint32_t suspect_count;
 	struct suspect suspects[MAX_SUSPECTS];
 };

@@ -145,7 +145,6 @@ static void blame_ranks(struct inquiry *inquiry)
 
 			count_pair(&inquiry->tallies[rank], verdict, 1);
 			count_pair(&inquiry->tallies[other], verdict, 1);
-			inquiry->summary->bad_pairs += verdict >= SLOW;
 		}
 	}
 	while ((culprit = likeliest_culprit(inquiry))) {

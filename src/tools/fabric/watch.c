@@ -66,15 +66,6 @@ static void hear(struct watch *watch)
 	}
 }
 
-static bool has_sent_all(const struct crew *crew)
-{
-	for (const struct worker *worker = crew->workers; worker < crew->workers + crew->count;
-	     worker++)
-		if (worker->initiates && !__atomic_load_n(&worker->lane.sent_all, __ATOMIC_ACQUIRE))
-			return false;
-	return true;
-}
-
 static bool has_heard_all(const struct watch *watch)
 {
 	return watch->senders_heard == watch->fabric->flow_count - watch->fabric->sending_count;
@@ -92,7 +83,7 @@ static bool follow(struct watch *watch, uint64_t *wake_ns)
 		watch->stop = MAX(watch->stop, STOP_SENDING);
 	else if (workload->end == END_BY_TIME)
 		*wake_ns = MIN(*wake_ns, end_ns);
-	if (has_sent_all(watch->crew)) {
+	if (crew_has_sent_all(watch->crew)) {
 		tell(watch, fabric->sending_count);
 		if (heard_all && workload->latency)
 			watch->stop = STOP_WAITING;
@@ -139,7 +130,8 @@ static void watch_lanes(struct watch *watch)
 		if (fabric->round_failed || crew_failed_worker(watch->crew) ||
 		    follow(watch, &wake_ns))
 			break;
-		stall = deadlines_check(bench, has_heard_all(watch) && has_sent_all(watch->crew),
+		stall = deadlines_check(bench,
+					has_heard_all(watch) && crew_has_sent_all(watch->crew),
 					watch->started_ns, &wake_ns);
 		if (stall.worker || device_take_events(&bench->adapters.devices[0]) ||
 		    world_pause(&fabric->world, watch->crew->notice_fd, wake_ns))
