@@ -46,6 +46,33 @@ def repeats(figure, count=5, noise=0.005, rng=None, **keys):
     return [run(figure * math.exp(rng.gauss(0, noise)), repeat=i, **keys) for i in range(count)]
 
 
+def series(bytes_per_s, count):
+    """One interval a second, of which the last is the lowest, at half of the figure."""
+    rng = random.Random(count)
+    rates = [bytes_per_s * rng.uniform(0.98, 1.02) for _ in range(count - 1)] + [bytes_per_s / 2]
+    return {"intervals": count, "intervals_per_point": 1,
+            "lowest": {"start_s": count - 1, "seconds": 1, "bytes_per_s": rates[-1]},
+            "points": {"start_s": [i + rng.random() / 1e4 for i in range(count)],
+                       "seconds": [1 + rng.random() / 1e4 for _ in rates],
+                       "bytes_per_s": rates, "messages_per_s": [rate / 64 for rate in rates]}}
+
+
+def stock_text(mib_per_s_by_size, title="RDMA_Write BW Test"):
+    """What a client prints."""
+    rule = "-" * 87
+    rows = [f" {size:<7}    5000             {mib:<7.2f}            {mib:<7.2f}\t\t     "
+            f"{mib * 2**20 / size / 1e6:.6f}" for size, mib in mib_per_s_by_size.items()]
+    return "\n".join([
+        rule, " " * 20 + title,
+        " Dual-port       : OFF\t\tDevice         : nic0",
+        " Number of qps   : 1\t\tTransport type : IB",
+        " Connection type : RC\t\tUsing SRQ      : OFF",
+        " TX depth        : 128", " Mtu             : 4096[B]", " rdma_cm QPs\t : OFF", rule,
+        " local address: LID 0x01 QPN 0x0025 PSN 0x78097d", rule,
+        " #bytes     #iterations    BW peak[MiB/sec]    BW average[MiB/sec]   MsgRate[Mpps]",
+        *rows, rule, ""])
+
+
 def document(runs, options=None, host=None, **keys):
     result = fixture("write_bw.json")
     del result["repeats"]

@@ -8,9 +8,10 @@ import pytest
 from pytest import approx
 
 from made_up import (FIXTURES, case, document, fabric, failure, fixture, qualification, repeats,
-                     run, save)
+                     run, save, stock_text)
 
 GB = 1e9
+PRINTED = stock_text({64: 100.0, 4096: 5000.0})
 
 
 @pytest.fixture
@@ -21,10 +22,10 @@ def compare(bench, tmp_path):
                   for i, content in enumerate(side if isinstance(side, list) else [side])]
                  for name, side in (("old", baseline), ("new", new))]
         output = tmp_path / "comparison"
-        output.unlink(missing_ok=True)
+        output.write_text("an earlier verdict")
         process = bench.run(["rdmaperf", "compare", *paths[0], "--vs", *paths[1], *options,
                              f"--json={output}"], sim=None, status=status)
-        process.found = json.loads(output.read_text()) if output.exists() else None
+        process.found = json.loads(output.read_text())
         return process
     return compare_sides
 
@@ -146,8 +147,11 @@ def test_missing_cases(compare):
     (qualification([case("a", outcome="failed", reason="no route")]), "no route"),
     (qualification([case("a", outcome="not run")]), "unfinished: a"),
     (qualification([], verdict=failure("interrupted")), "interrupted"),
+    (PRINTED[:PRINTED.index(" 4096 ")], "lacks the line of dashes"),
+    (PRINTED[:PRINTED.index(" 64 ")], "has no results"),
+    (PRINTED + "ib_write_bw: error: wrong data\n", "wrong data"),
     (qualification([case("a", [run(GB, 8)], verdict=failure("inner"))]), "inner"),
-], ids=range(8))
+], ids=range(11))
 def test_trouble_on_the_new_side_never_passes(compare, trouble, words):
     good = document(repeats(GB))
     assert words in compare(good, [good, trouble], status=1).stdout
@@ -216,6 +220,7 @@ def test_stock_units(compare, size, average, rate, bytes_per_s):
 def test_stock_that_is_not_json(compare):
     raw = stock("Send_BW_Test", "RawEth", MsgSize=64, sl=0, BW_average=61.04, MsgRate=1.0)
     ours = document([run(64e6, 64, "raw_ethernet_bw", transport="RawEth")])
+    assert not compare(raw, raw.replace("128", "128.0")).found["differences"]
     for text in (raw.replace('"sl"', "sl"), raw.replace("1.0\n", "1.0,\n\n")):
         [change] = compare(f"{text}\n{text}", ours).found["changes"]
         assert (change["baseline"], change["baseline_repeats"]) == (approx(64e6), 2)
@@ -226,6 +231,43 @@ def test_stock_timed_latency_is_compared_by_its_mean(compare):
                      document([run(1000, 2, "ib_send_lat")]))
     [change] = result.found["changes"]
     assert (change["figure"], change["change_share"]) == ("mean", approx(0))
+
+
+@pytest.mark.parametrize("text", [
+    PRINTED, PRINTED.replace("\n", "\r\n"), PRINTED.expandtabs(), PRINTED.replace(" ", "\u00a0"),
+    PRINTED.replace("\n", "\n\n"), f"$ ib_write_bw -a peer\n{PRINTED}12 seconds\n",
+    PRINTED.replace("\n 4096", "\n\tport_xmit_data=12\n 4096"),
+    "* Waiting for client to connect... *\n" + stock_text({4096: 1.0}) + PRINTED,
+    PRINTED + " Local results: \n" + PRINTED[PRINTED.index(" #bytes"):],
+], ids=range(9))
+def test_printed_tables(compare, text):
+    changes = compare(text, PRINTED).found["changes"]
+    assert [(change["size_bytes"], change["baseline"], change["baseline_repeats"])
+            for change in changes] == [(64, approx(100 * 2**20), 1),
+                                       (4096, approx(5000 * 2**20), 1)]
+
+
+def test_a_directory_of_printouts(bench, tmp_path):
+    (tmp_path / "logs").mkdir()
+    for index, name in enumerate(["a.txt", "b.LOG"]):
+        save(tmp_path / "logs" / name, stock_text({64: 100.0 + index}) * 2)
+    result = bench.run(f"rdmaperf compare {tmp_path}/logs {tmp_path}/logs --json=-", sim=None)
+    assert json.loads(result.stdout)["changes"][0]["new_repeats"] == 4
+
+
+def test_too_few_samples_do_not_pass_for_a_tail(compare):
+    few = document(repeats(1000, test="ib_send_lat"))
+    for entry in few["runs"]:
+        entry["latency"]["samples"] = 100
+    compare(few, few, "--latency=p99")
+    assert "too few samples" in compare(few, few, "--latency=p99.9", status=1).stderr
+
+
+def test_what_looks_like_a_column_in_a_name_is_kept(compare):
+    names = ['a":[1, 2]', ':[3]', '"b": [4]']
+    plan = qualification([case(name, repeats(GB)) for name in names])
+    escaped = json.dumps(plan).replace('"runs"', '"run\\u0073"')
+    assert [change["name"] for change in compare(plan, escaped).found["changes"]] == names
 
 
 def test_a_mean_does_not_pass_for_a_tail(compare):
@@ -240,8 +282,12 @@ def test_a_mean_does_not_pass_for_a_tail(compare):
 def test_real_stock_matches_ours(bench, compare, command):
     _, theirs = bench.pair(command, client="--out_json", stock="both")
     _, ours = bench.pair(command, client="--out_json")
-    [change] = compare((theirs.directory / "perftest_out.json").read_text(), ours.json,
-                       status=(0, 1)).found["changes"]
+    written = (theirs.directory / "perftest_out.json").read_text()
+    [change] = compare(written, ours.json, status=(0, 1)).found["changes"]
+    printed = compare(written, theirs.stdout).found
+    assert printed["changes"][0]["change_share"] == 0 and not printed["differences"]
+    [own] = compare(ours.stdout, ours.json, "--threshold=99", status=(0, 1)).found["changes"]
+    assert own["baseline"] == approx(own["new"], rel=0.01, abs=10)
     if "lat" in command:
         assert change["baseline"] == approx(theirs.row.t_typical * 1000)
     else:
@@ -293,10 +339,15 @@ def test_files_as_people_save_them(bench, compare, tmp_path):
     (document([{"test": "ib_write_bw"}]), "size_bytes"),
     (stock(bw_avg=4657.13).replace("13\n", "13,\n\n"), "--output"),
     (stock(MsgSize=65536, BW_average=5000.0, MsgRate=0.01), "neither as MiB/sec nor as Gb/sec"),
-], ids=range(11))
+    ("Couldn't connect to peer:18515\n", "neither JSON nor"),
+    (PRINTED.replace("100.00", "100,00"), "line 13: this row needs a number"),
+    (PRINTED[:PRINTED.index(" #bytes")].replace("qps", "") + " #bytes MsgRate", "banner above"),
+    (PRINTED[PRINTED.index(" #bytes"):], "banner above"),
+], ids=range(15))
 def test_bad_files_are_refused_by_name(compare, content, words):
-    stderr = compare(document(repeats(GB)), content, status=1).stderr
-    assert words in stderr and "new0.json" in stderr
+    result = compare(document(repeats(GB)), content, status=1)
+    assert words in result.stderr and "new0.json" in result.stderr
+    assert words in result.found["verdict"]["reason"] and not result.found["verdict"]["passed"]
 
 
 def damaged(value, rng):
@@ -335,4 +386,5 @@ def test_results_are_never_overwritten(bench, tmp_path):
     path = save(tmp_path / "kept.json", document(repeats(GB)))
     bench.run(["rdmaperf", "compare", path, path, "--json", path], sim=None, status=2)
     bench.run(["rdmaperf", "report", str(tmp_path), "-o", path], sim=None, status=2)
+    bench.run(["rdmaperf", "compare", "absent", path, "--json", path], sim=None, status=2)
     assert "runs" in json.loads((tmp_path / "kept.json").read_text())

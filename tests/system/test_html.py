@@ -10,7 +10,8 @@ from html.parser import HTMLParser
 import pytest
 from pytest import approx
 
-from made_up import FIXTURES, case, document, fabric, failure, qualification, repeats, run, save
+from made_up import (FIXTURES, case, document, fabric, failure, qualification, repeats, run, save,
+                     series)
 
 GB = 1e9
 HOSTILE = "\"'></title></svg><img src=x onerror=alert(1)><script>alert(1)</script>&amp;%s%n"
@@ -138,6 +139,35 @@ def test_heat_map_shows_the_slow_rank_and_the_failed_pair(report):
     assert [i for i, shade in enumerate(shades) if shade == "h7"] == [10]
     assert "node05 is slow" in page.sections["findings"]
     assert page.verdict == "Failed"
+
+
+def test_a_fabric_has_no_client_or_server(report):
+    page = report(fabric(4) | {"untested": "no rank tests nic1", "hosts": {
+        "local": {"device": "nic0", "link_bits_per_s": 4e11}, "remote": {}}})
+    assert page.sections["setup"].split() == ["Set-up", "rank", "0", "device", "nic0"]
+    assert "no rank tests nic1" in page.sections["findings"]
+
+
+@pytest.mark.parametrize("samples, percentiles", [(50, 4), (100, 5), (1000, 6), (10**6, 8)])
+def test_the_tail_ends_where_its_samples_do(report, samples, percentiles):
+    entry = run(1000, test="ib_send_lat")
+    entry["latency"]["samples"] = samples
+    page = report(document([entry]))
+    assert len(page.find("polyline", "tail")[0]["points"].split()) == percentiles
+    assert ("2.60 µs" in page.sections["latency-cases"]) == (samples >= 1000)
+
+
+def test_the_worst_repeats_series_is_drawn_whole(report):
+    page = report(document([run(figure, series=series(figure, count))
+                            for figure, count in ((2 * GB, 10), (GB, 300), (3 * GB, 20))]))
+    assert len(page.find("polyline", "series")[0]["points"].split()) == 300
+
+
+def test_results_that_cannot_be_read_leave_no_old_verdict(bench, report, tmp_path):
+    assert report(sweep()).verdict == "Passed"
+    bench.run(f"rdmaperf report <absent> -o {tmp_path}/page.html", sim=None, status=1)
+    page = Page((tmp_path / "page.html").read_text())
+    assert page.verdict == "No" and "cannot read <absent>" in page.sections["verdict"]
 
 
 def test_largest_heat_map_stays_small(report):

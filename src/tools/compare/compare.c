@@ -21,15 +21,20 @@ static void present(const struct request *request)
 	if (comparison->missing.count && comparison->changes.count &&
 	    !comparison->criteria.allow_missing)
 		log_hint("if the missing cases were left out on purpose, add --allow-missing");
-	if (request->output)
-		comparison_save_json(comparison, request->output);
 }
 
 int compare_main(int argc, char **argv)
 {
 	struct request request = { .for_report = false };
 
-	if (!request_open(&request, argc, argv) && !request.help)
+	if (request_open(&request, argc, argv))
+		return request_close(&request);
+
+	bool loaded = !request_load(&request);
+
+	if (loaded)
 		present(&request);
+	if (request.output)
+		comparison_save_json(loaded ? &request.comparison : NULL, request.output);
 	return request_close(&request);
 }

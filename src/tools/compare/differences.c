@@ -59,8 +59,9 @@ static int compare_setups(struct comparison *comparison, const struct setup *bef
 
 int comparison_find_differences(struct comparison *comparison)
 {
-	if (compare_hosts(comparison, HOST_CLIENT) || compare_hosts(comparison, HOST_SERVER))
-		return -1;
+	for (enum host_side side = 0; side < HOST_SIDES; side++)
+		if (compare_hosts(comparison, side))
+			return -1;
 	LIST_EACH (change, comparison->changes)
 		if (compare_setups(comparison, change->baseline->setup, change->current->setup))
 			return -1;

@@ -54,14 +54,10 @@ static void put_difference(struct node list, const struct difference *difference
 		node_text(entry, "new", difference->after);
 }
 
-int comparison_save_json(const struct comparison *comparison, const char *path)
+static void put_comparison(struct node root, const struct comparison *comparison)
 {
-	struct tree tree;
-	struct node root = tree_open_object(&tree), list;
+	struct node list;
 
-	node_count(root, "schema", 1);
-	node_text(root, "kind", "comparison");
-	json_put_verdict(node_object(root, "verdict"));
 	node_number(root, "threshold_share", comparison->criteria.threshold);
 	list = node_array(root, "changes");
 	LIST_EACH (change, comparison->changes)
@@ -77,6 +73,18 @@ int comparison_save_json(const struct comparison *comparison, const char *path)
 	list = node_array(root, "differences");
 	LIST_EACH (difference, comparison->differences)
 		put_difference(list, difference);
+}
+
+int comparison_save_json(const struct comparison *comparison, const char *path)
+{
+	struct tree tree;
+	struct node root = tree_open_object(&tree);
+
+	node_count(root, "schema", 1);
+	node_text(root, "kind", "comparison");
+	json_put_verdict(node_object(root, "verdict"));
+	if (comparison)
+		put_comparison(root, comparison);
 
 	int result = destination_save(path, &tree, READER_TIMEOUT_NS);
 

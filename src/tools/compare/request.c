@@ -12,13 +12,14 @@
 #define DEFAULT_THRESHOLD 0.05
 #define PATH_ARGUMENT 1 /* getopt's key for what is no option */
 
-#define CRITERIA_HELP                                                                              \
-	"  --threshold=PERCENT  the least change that counts (default 5%)\n"                       \
-	"  --latency=FIGURE     judge latency by its median (default), mean, p99 or p99.9\n"       \
-	"  --allow-missing      let cases of the baseline be absent from the new results\n"        \
-	"  -h, --help           show this text\n"                                                  \
-	"\nResults are JSON files of the ib_* programs, rdmaperf qualify, rdmaperf-fabric or\n"    \
-	"stock perftest, or directories of them. Runs of the same case are its repeats.\n"
+#define CRITERIA_HELP                                                                               \
+	"  --threshold=PERCENT  the least change that counts (default 5%)\n"                        \
+	"  --latency=FIGURE     judge latency by its median (default), mean, p99 or p99.9\n"        \
+	"  --allow-missing      let cases of the baseline be absent from the new results\n"         \
+	"  -h, --help           show this text\n"                                                   \
+	"\nResults are the JSON or the printed tables of the ib_* programs or of stock perftest,\n" \
+	"the JSON of rdmaperf qualify or rdmaperf-fabric, or directories of those.\n"               \
+	"Runs of the same case are its repeats.\n"
 
 static const char compare_help[] =
 	"Usage: rdmaperf compare [OPTION]... BASELINE NEW\n"
@@ -179,17 +180,33 @@ static int parse(struct request *request, int argc, char **argv)
 	return request->help ? 0 : check_paths(request, in_baseline);
 }
 
+static int check_output(const struct request *request, char *const *paths, size_t count)
+{
+	for (size_t i = 0; request->output && i < count; i++)
+		if (results_path_includes(paths[i], request->output))
+			return fail(STATUS_USAGE,
+				    "%s is among the results, so it cannot take the output",
+				    request->output);
+	return 0;
+}
+
 int request_open(struct request *request, int argc, char **argv)
 {
 	if (parse(request, argc, argv))
 		return -1;
 	if (request->help) {
 		fputs(request->for_report ? report_help : compare_help, stdout);
-		return 0;
+		return -1;
 	}
-	request->baseline = (struct results){ .texts = &request->texts,
-					      .keep_runs = request->for_report,
-					      .output = request->output };
+	if (check_output(request, request->baseline_paths.items, request->baseline_paths.count))
+		return -1;
+	return check_output(request, request->current_paths.items, request->current_paths.count);
+}
+
+int request_load(struct request *request)
+{
+	request->baseline =
+		(struct results){ .texts = &request->texts, .keep_runs = request->for_report };
 	request->current = request->baseline;
 	if (results_load(&request->baseline, request->baseline_paths.items,
 			 request->baseline_paths.count) ||

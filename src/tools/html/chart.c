@@ -109,7 +109,8 @@ static void put_line(const struct chart *chart, int style, bool baseline, FILE *
 		put_band(chart, line, out);
 	html(out, "<polyline points=\"");
 	LIST_EACH (point, line->points)
-		html(out, "%.1f,%.1f ", x_at(chart, point->x), y_at(chart, point->y));
+		if (!point->apart)
+			html(out, "%.1f,%.1f ", x_at(chart, point->x), y_at(chart, point->y));
 	html(out, "\"/><path d=\"");
 	for (size_t i = 0; i < count; i += stride)
 		html(out, "M%.1f %.1f%s", x_at(chart, line->points.items[i].x),

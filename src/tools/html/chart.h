@@ -13,6 +13,7 @@ struct point {
 	double x, y;
 	double low, high; /* the band around y; both 0 for none */
 	bool flagged;	  /* as a regression */
+	bool apart;	  /* a marker that the line does not lead to */
 };
 
 struct line {

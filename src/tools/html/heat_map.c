@@ -224,7 +224,11 @@ static void put_facts(const struct map *map)
 
 static void put_map(const struct page *page, const struct test_case *test_case)
 {
-	struct json_object *matrix = field(test_case->run, "matrix");
+	struct json_object *run = case_parse_run(test_case), *matrix = field(run, "matrix");
+
+	if (!run)
+		return;
+
 	struct map map = {
 		.out = page->out,
 		.test_case = test_case,
@@ -256,6 +260,7 @@ static void put_map(const struct page *page, const struct test_case *test_case)
 	html(map.out, "</figure>\n");
 	put_facts(&map);
 	html(map.out, "</div>\n");
+	json_object_put(run);
 }
 
 static bool has_map(const struct row *row)

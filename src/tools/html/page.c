@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BENCHMARK_TITLE "RDMA benchmark report"
+
 struct words page_figure(double figure, bool latency)
 {
 	struct words words = figure_words(figure, latency);
@@ -43,16 +45,9 @@ static const char *date_text(const struct results *results)
 	return texts_format(results->texts, "%.10s %.5s UTC", time, time + 11);
 }
 
-static void put_header(const struct page *page)
+static void put_start(const struct page *page, const char *usual_title)
 {
-	const struct results *results = page->results;
-	const char *plan = value_set_text(&results->plans, results->texts);
-	const char *device =
-		value_set_text(&results->hosts[HOST_CLIENT][HOST_FACT_DEVICE], results->texts);
-	const char *title = plan ? "RDMA qualification report" : "RDMA benchmark report";
-
-	if (page->title)
-		title = page->title;
+	const char *title = page->title ? page->title : usual_title;
 
 	/* The policy keeps the page off the network, and free of scripts, whatever is in it. */
 	html(page->out,
@@ -63,8 +58,18 @@ static void put_header(const struct page *page)
 	     "<link rel=\"icon\" href=\"data:,\">\n<title>%s</title>\n<style>\n",
 	     title);
 	fputs(page_style, page->out);
-	html(page->out, "</style>\n</head>\n<body>\n<header>\n<h1>%s</h1>\n<p class=\"meta\">",
-	     title);
+	html(page->out, "</style>\n</head>\n<body>\n<header>\n<h1>%s</h1>\n", title);
+}
+
+static void put_header(const struct page *page)
+{
+	const struct results *results = page->results;
+	const char *plan = value_set_text(&results->plans, results->texts), *device = NULL;
+
+	for (enum host_side side = 0; !device && side < HOST_SIDES; side++)
+		device = value_set_text(&results->hosts[side][HOST_FACT_DEVICE], results->texts);
+	put_start(page, plan ? "RDMA qualification report" : BENCHMARK_TITLE);
+	html(page->out, "<p class=\"meta\">");
 	if (device)
 		html(page->out, "<span>Device <b>%s</b></span> ", device);
 	if (plan)
@@ -119,4 +124,14 @@ int page_write(struct page *page)
 
 	free(page->rows.items);
 	return result;
+}
+
+int page_write_failure(const struct page *page)
+{
+	put_start(page, BENCHMARK_TITLE);
+	html(page->out,
+	     "</header>\n<section id=\"verdict\" class=\"bad\">\n<h2>No report</h2>\n"
+	     "<div>\n<p>%s</p>\n</div>\n</section>\n</body>\n</html>\n",
+	     failure_reason());
+	return -1;
 }

@@ -27,6 +27,9 @@ struct page {
 /* Takes a page that has all but its rows. The caller checks the stream for errors. */
 int page_write(struct page *page);
 
+/* A page that has only the recorded failure. It takes the stream and the title. Returns -1. */
+int page_write_failure(const struct page *page);
+
 extern const char page_style[];
 
 /* figure_words(), with a micro sign. */

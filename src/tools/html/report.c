@@ -13,7 +13,7 @@ static int fail_to_write(const char *path)
 	return fail(STATUS_SETUP, "cannot write to %s: %s", path, strerror(errno));
 }
 
-static int write_page(const struct request *request)
+static int write_page(const struct request *request, bool loaded)
 {
 	struct page page = {
 		.out = destination_is_stdout(request->output) ? stdout
@@ -26,7 +26,7 @@ static int write_page(const struct request *request)
 	if (!page.out)
 		return fail_to_write(request->output);
 
-	int result = page_write(&page);
+	int result = loaded ? page_write(&page) : page_write_failure(&page);
 
 	if (page.out == stdout)
 		return result;
@@ -40,7 +40,7 @@ int report_main(int argc, char **argv)
 {
 	struct request request = { .for_report = true };
 
-	if (!request_open(&request, argc, argv) && !request.help)
-		write_page(&request);
+	if (!request_open(&request, argc, argv))
+		write_page(&request, !request_load(&request));
 	return request_close(&request);
 }

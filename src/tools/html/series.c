@@ -46,14 +46,14 @@ static int in_page_order(const void *first, const void *second)
 	return (a->row > b->row) - (a->row < b->row);
 }
 
-static void add_column(struct chart *chart, struct line *line, const struct test_case *test_case,
-		       const char *key)
+static void add_column(struct chart *chart, struct line *line, struct json_object *run,
+		       const char *key, bool latency)
 {
-	struct json_object *points = field(series_of(test_case), "points");
+	struct json_object *points = field(field(run, "series"), "points");
 	struct json_object *starts = field(points, "start_s"), *spans = field(points, "seconds");
 	struct json_object *values = field(points, key);
 	struct json_object *lows = field(points, "lowest_bytes_per_s");
-	double factor = test_case->latency ? 1e-3 : 8e-9;
+	double factor = latency ? 1e-3 : 8e-9;
 
 	for (size_t i = 0; i < length_of(starts); i++) {
 		double y = number_of(element(values, i)) * factor;
@@ -74,6 +74,8 @@ static int put_timeline(const struct page *page, const struct timeline *timeline
 	const struct test_case *test_case = timeline->row->test_case;
 	const struct change *change = timeline->row->change;
 	struct texts *texts = page->results->texts;
+	struct json_object *run = case_parse_run(test_case);
+	struct json_object *baseline = change ? case_parse_run(change->baseline) : NULL;
 	bool latency = test_case->latency;
 	struct chart chart = {
 		.title = texts_format(texts, "%s at %s", test_case->label,
@@ -94,10 +96,11 @@ static int put_timeline(const struct page *page, const struct timeline *timeline
 		const char *key = latency ? keys[i] : "bytes_per_s";
 
 		chart.lines[i].label = latency ? labels[i] : "bandwidth";
-		add_column(&chart, &chart.lines[i], test_case, key);
-		if (change)
-			add_column(&chart, &chart.baselines[i], change->baseline, key);
+		add_column(&chart, &chart.lines[i], run, key, latency);
+		add_column(&chart, &chart.baselines[i], baseline, key, latency);
 	}
+	json_object_put(run);
+	json_object_put(baseline);
 	return chart_finish(&chart, page->out);
 }
 

@@ -48,6 +48,7 @@ const char page_style[] =
 	".text th,.text td{vertical-align:baseline}\n"
 	".text tbody th,.text td:first-child{white-space:nowrap;width:1%;padding-right:1.2rem}\n"
 	".text .name{width:26%}\n"
+	".hosts thead{text-transform:capitalize}\n"
 	".name{font-weight:600}\n"
 	".facts{margin-top:2.4rem}\n"
 	".figures th,.figures td{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"

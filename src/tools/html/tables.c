@@ -113,20 +113,44 @@ int page_regressions(const struct page *page)
 	return 0;
 }
 
-static void put_hosts(const struct page *page)
+/* Returns how many of the sides anything is known of. */
+static size_t list_sides(const struct results *results, enum host_side sides[HOST_SIDES])
+{
+	size_t count = 0;
+
+	for (enum host_side side = 0; side < HOST_SIDES; side++) {
+		bool known = false;
+
+		for (size_t i = 0; i < HOST_FACT_COUNT; i++)
+			known |= results->hosts[side][i].count > 0;
+		if (known)
+			sides[count++] = side;
+	}
+	return count;
+}
+
+static void put_hosts(const struct page *page, const enum host_side *sides, size_t count)
 {
 	const struct results *results = page->results;
 
-	html(page->out, "<table class=\"text\">\n<thead><tr><th><th>Client<th>Server\n<tbody>\n");
-	for (size_t i = 0; i < HOST_FACT_COUNT; i++) {
-		const char *client =
-			value_set_text(&results->hosts[HOST_CLIENT][i], results->texts);
-		const char *server =
-			value_set_text(&results->hosts[HOST_SERVER][i], results->texts);
+	html(page->out, "<table class=\"text hosts\">\n<thead><tr><th>");
+	for (size_t i = 0; i < count; i++)
+		html(page->out, "<th>%s", host_side_names[sides[i]]);
+	html(page->out, "\n<tbody>\n");
+	for (size_t fact = 0; fact < HOST_FACT_COUNT; fact++) {
+		const char *texts[HOST_SIDES];
+		bool known = false;
 
-		if (client || server)
-			html(page->out, "<tr><th>%s<td>%s<td>%s\n", host_fact_names[i],
-			     client ? client : "-", server ? server : "-");
+		for (size_t i = 0; i < count; i++) {
+			texts[i] = value_set_text(&results->hosts[sides[i]][fact], results->texts);
+			known |= texts[i] != NULL;
+		}
+		if (!known)
+			continue;
+		html(page->out, "<tr><th>%s", host_fact_names[fact]);
+		for (size_t i = 0; i < count; i++)
+			html(page->out, "<td>%s", texts[i] ? texts[i] : "-");
+		html(page->out, "\n");
 	}
 	html(page->out, "</table>\n");
 }
@@ -150,10 +174,13 @@ static void put_differences(FILE *out, const struct comparison *comparison)
 
 void page_setup(const struct page *page)
 {
-	if (!page->results->hosts[HOST_CLIENT][HOST_FACT_DEVICE].count && !page->comparison)
+	enum host_side sides[HOST_SIDES];
+	size_t side_count = list_sides(page->results, sides);
+
+	if (!side_count && !page->comparison)
 		return;
 	html(page->out, "<section id=\"setup\">\n<h2>Set-up</h2>\n<div class=\"pair\">\n");
-	put_hosts(page);
+	put_hosts(page, sides, side_count);
 	if (page->comparison)
 		put_differences(page->out, page->comparison);
 	html(page->out, "</div>\n</section>\n");

@@ -72,11 +72,13 @@ static void put_compared_outcome(const struct page *page)
 /* rdmaperf-sim's devices may pose as any vendor's, but are always named sim0, sim1 and so on. */
 static bool is_simulated(const struct results *results)
 {
-	const struct value_set *devices = &results->hosts[HOST_CLIENT][HOST_FACT_DEVICE];
+	for (enum host_side side = 0; side < HOST_SIDES; side++) {
+		const struct value_set *devices = &results->hosts[side][HOST_FACT_DEVICE];
 
-	for (size_t i = 0; i < devices->count; i++)
-		if (!fnmatch("sim[0-9]", devices->values[i], 0))
-			return true;
+		for (size_t i = 0; i < devices->count; i++)
+			if (!fnmatch("sim[0-9]", devices->values[i], 0))
+				return true;
+	}
 	return false;
 }
 

@@ -30,6 +30,16 @@ bool collect_is_new(struct results *results, const char *key)
 	return !index_find(results, key) && !index_add(results, key, key);
 }
 
+void source_close(struct source *source)
+{
+	LIST_EACH (digest, source->runs) {
+		json_object_put(digest->suspects);
+		json_object_put(digest->run);
+	}
+	free(source->runs.items);
+	json_object_put(source->document);
+}
+
 const char *workload_text(struct texts *texts, const struct workload_words *words)
 {
 	bool reversed = !strcmp(words->direction, "server_to_client");

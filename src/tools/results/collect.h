@@ -5,11 +5,32 @@
 
 /* What the readers of each format put their cases together with. */
 
+struct workload_words {
+	const char *test, *transport, *direction;
+	const char *pattern; /* "" outside a fabric */
+	double qps, ranks;
+	bool rail, immediate, compare_swap, multicast;
+};
+
+/* What is needed of a run. The rest of its document may come after it, so it has to wait. */
+struct run_digest {
+	struct workload_words words; /* those that the run itself has */
+	double size_bytes;
+	bool well_formed, primary, finished, latency, has_figures;
+	struct sample sample;
+	struct json_object *suspects;
+	struct json_object *run; /* only if it may be drawn */
+	const char *text;
+	size_t text_bytes;
+};
+
 /* A document being read. */
 struct source {
 	struct results *results;
 	const char *path;
-	struct json_object *document;
+	struct json_object *document; /* less its cases and runs */
+	bool has_cases, has_runs;
+	LIST(struct run_digest) runs;
 	const char *name;	/* in a plan; else NULL */
 	const char *curve_name; /* that, less the size */
 	const char *command;	/* NULL until known */
@@ -21,12 +42,8 @@ struct source {
 	struct setup *setup;
 };
 
-struct workload_words {
-	const char *test, *transport, *direction;
-	const char *pattern; /* "" outside a fabric */
-	double qps, ranks;
-	bool rail, immediate, compare_swap, multicast;
-};
+/* Releases its document and its runs. */
+void source_close(struct source *source);
 
 const char *workload_text(struct texts *texts, const struct workload_words *words);
 

@@ -37,10 +37,11 @@ static bool is_copy(struct results *results, const char *text)
 			       texts_format(results->texts, "file %" PRIx64, fingerprint(text)));
 }
 
-static int load_text(struct results *results, const char *path, const char *text, size_t bytes)
+static int load_text(struct results *results, struct scanner *scanner, const char *path,
+		     const char *text, size_t bytes)
 {
 	if (bytes != strlen(text))
-		return fail(STATUS_SETUP, "%s is not JSON in UTF-8: it has a zero byte", path);
+		return fail(STATUS_SETUP, "%s is not text in UTF-8: it has a zero byte", path);
 
 	/* Taken for a repeat, a copy would make the noise look like none. */
 	if (is_copy(results, text)) {
@@ -48,15 +49,11 @@ static int load_text(struct results *results, const char *path, const char *text
 		return 0;
 	}
 	results->file_count++;
-	return parse_documents(results, path, text, bytes);
+	return parse_file(results, scanner, path, text, bytes);
 }
 
-static int load_file(struct results *results, const char *path)
+static int load_file(struct results *results, struct scanner *scanner, const char *path)
 {
-	if (paths_are_one_file(results->output, path))
-		return fail(STATUS_USAGE, "%s is among the results, so it cannot take the output",
-			    path);
-
 	FILE *file = fopen(path, "re");
 	char *text = NULL;
 	size_t room = 0;
@@ -68,53 +65,116 @@ static int load_file(struct results *results, const char *path)
 	ssize_t bytes = getdelim(&text, &room, '\0', file);
 
 	if (bytes >= 0 && !ferror(file))
-		result = load_text(results, path, text, (size_t)bytes);
+		result = load_text(results, scanner, path, text, (size_t)bytes);
 	else
-		result = feof(file) ? load_text(results, path, "", 0) : fail_to_read(path);
+		result = feof(file) ? load_text(results, scanner, path, "", 0) : fail_to_read(path);
 	free(text);
 	fclose(file);
 	return result;
 }
 
-static int is_json(const struct dirent *entry)
+static bool has_suffix(const struct dirent *entry, const char *wanted)
 {
 	const char *suffix = strrchr(entry->d_name, '.');
 
-	return *entry->d_name != '.' && suffix && !strcasecmp(suffix, ".json");
+	return *entry->d_name != '.' && suffix && !strcasecmp(suffix, wanted);
 }
 
-static int load_directory(struct results *results, const char *path)
+static int is_json(const struct dirent *entry)
 {
-	const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+	return has_suffix(entry, ".json");
+}
+
+static int is_printout(const struct dirent *entry)
+{
+	return has_suffix(entry, ".txt") || has_suffix(entry, ".log");
+}
+
+/* The results in a directory. */
+struct listing {
+	const char *directory;
 	struct dirent **entries;
-	int count = scandir(path, &entries, is_json, versionsort);
-	int result = count ? 0 : fail(STATUS_SETUP, "there is no .json file in %s", path);
+	int count; /* -1 if it cannot be read */
+	char path[PATH_MAX + NAME_MAX + 2];
+};
 
-	if (count < 0)
-		return fail_to_read(path);
-	for (int i = 0; i < count; i++) {
-		char file[PATH_MAX + NAME_MAX + 2];
+/* Beside JSON, printouts would be the same runs again. */
+static void listing_open(struct listing *listing, const char *directory)
+{
+	listing->directory = directory;
+	listing->entries = NULL;
+	listing->count = scandir(directory, &listing->entries, is_json, versionsort);
+	if (listing->count)
+		return;
+	free(listing->entries);
+	listing->entries = NULL;
+	listing->count = scandir(directory, &listing->entries, is_printout, versionsort);
+}
 
-		snprintf(file, sizeof(file), "%s%s%s", path, slash, entries[i]->d_name);
-		if (!result)
-			result = load_file(results, file);
-		free(entries[i]);
-	}
-	free(entries);
+static const char *listing_path(struct listing *listing, int index)
+{
+	const char *directory = listing->directory;
+
+	snprintf(listing->path, sizeof(listing->path), "%s%s%s", directory,
+		 directory[strlen(directory) - 1] == '/' ? "" : "/",
+		 listing->entries[index]->d_name);
+	return listing->path;
+}
+
+static void listing_close(struct listing *listing)
+{
+	for (int i = 0; i < listing->count; i++)
+		free(listing->entries[i]);
+	free(listing->entries);
+}
+
+static int load_directory(struct results *results, struct scanner *scanner, const char *path)
+{
+	struct listing listing;
+	int result = 0;
+
+	listing_open(&listing, path);
+	if (listing.count < 0)
+		result = fail_to_read(path);
+	else if (!listing.count)
+		result = fail(STATUS_SETUP, "there is no .json, .txt or .log file in %s", path);
+	for (int i = 0; !result && i < listing.count; i++)
+		result = load_file(results, scanner, listing_path(&listing, i));
+	listing_close(&listing);
 	return result;
+}
+
+static int load_path(struct results *results, struct scanner *scanner, const char *path, bool alone)
+{
+	struct stat file;
+
+	if (stat(path, &file))
+		return fail_to_read(path);
+	results->several_files = !alone || S_ISDIR(file.st_mode);
+	return (S_ISDIR(file.st_mode) ? load_directory : load_file)(results, scanner, path);
 }
 
 int results_load(struct results *results, char *const *paths, size_t path_count)
 {
-	for (size_t i = 0; i < path_count; i++) {
-		struct stat file;
+	struct scanner scanner = { 0 };
+	int result = 0;
 
-		if (stat(paths[i], &file))
-			return fail_to_read(paths[i]);
-		results->several_files = path_count > 1 || S_ISDIR(file.st_mode);
-		if ((S_ISDIR(file.st_mode) ? load_directory : load_file)(results, paths[i]))
-			return -1;
-	}
-	collect_finish(results);
+	for (size_t i = 0; !result && i < path_count; i++)
+		result = load_path(results, &scanner, paths[i], path_count == 1);
+	scanner_close(&scanner);
+	if (!result)
+		collect_finish(results);
 	return failure_status() ? -1 : 0;
+}
+
+bool results_path_includes(const char *path, const char *file)
+{
+	bool found = paths_are_one_file(path, file);
+	struct listing listing;
+
+	listing_open(&listing, path);
+	for (int i = 0; !found && i < listing.count; i++)
+		found = paths_are_one_file(listing_path(&listing, i), file);
+	listing_close(&listing);
+	return found;
 }

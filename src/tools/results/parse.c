@@ -1,139 +1,151 @@
 /*
- * As a tree, JSON takes ten times its size. So the outermost object is walked here, and json-c is
- * given a qualification's cases one at a time.
+ * As a tree, JSON takes over ten times its size. So the objects that hold cases and runs are walked
+ * here, and json-c is given their members, and one run at a time.
  */
 #include "tools/results/parse.h"
 
 #include "base/failure.h"
 #include "tools/results/readers.h"
 
-#include <limits.h>
 #include <string.h>
-#include <sys/param.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct parser {
-	struct source source;
-	struct json_tokener *tokener;
-	const char *start, *next, *end;
-	bool has_cases;
+/* Which object is being walked. */
+enum level {
+	LEVEL_FILE,
+	LEVEL_CASE,  /* of a qualification */
+	LEVEL_RESULT /* of such a case */
 };
 
-static char peek(struct parser *parser)
+static char peek(struct scanner *scanner)
 {
-	parser->next += strspn(parser->next, " \t\r\n");
-	return *parser->next;
+	scanner->next += strspn(scanner->next, " \t\r\n");
+	return *scanner->next;
 }
 
-static bool take(struct parser *parser, char symbol)
+static bool take(struct scanner *scanner, char symbol)
 {
-	bool found = peek(parser) == symbol;
+	bool found = peek(scanner) == symbol;
 
-	parser->next += found;
+	scanner->next += found;
 	return found;
 }
 
-/* These fail without recording it if the syntax is wrong, and leave `next` at the place. */
-
-static int parse_value(struct parser *parser, struct json_object **value)
+static int take_comma(struct scanner *scanner, char closing)
 {
-	json_tokener_reset(parser->tokener);
-	*value = json_tokener_parse_ex(parser->tokener, parser->next,
-				       (int)MIN(parser->end - parser->next, INT_MAX));
-	parser->next += json_tokener_get_parse_end(parser->tokener);
-	return json_tokener_get_error(parser->tokener) == json_tokener_success ? 0 : -1;
+	return take(scanner, ',') || peek(scanner) == closing ? 0 : -1;
 }
 
-static int parse_cases(struct parser *parser)
+/* Like the scanner's, these functions do not record a failure of syntax. */
+
+static int parse_object(struct scanner *scanner, struct source *source, enum level level,
+			struct json_object **object);
+
+static int parse_runs(struct scanner *scanner, struct source *source)
 {
-	parser->has_cases = true;
-	if (field(parser->source.document, "schema") && document_check_schema(&parser->source))
-		return -1;
-	while (!take(parser, ']')) {
-		struct source source = { .results = parser->source.results,
-					 .path = parser->source.path };
-		struct json_object *entry;
+	source->has_runs = true;
+	while (!take(scanner, ']')) {
+		const char *start = scanner->next;
+		struct json_object *run;
 
-		if (parse_value(parser, &entry))
+		if (scan_value(scanner, &run))
 			return -1;
-		source.document = entry;
 
-		int result = qualification_read_case(&source);
+		int result = document_add_run(source, run, start, (size_t)(scanner->next - start));
 
-		json_object_put(entry);
-		if (result || (!take(parser, ',') && peek(parser) != ']'))
+		json_object_put(run);
+		if (result || take_comma(scanner, ']'))
 			return -1;
 	}
 	return 0;
 }
 
-static int parse_member(struct parser *parser, const char *key)
+/* NOLINTBEGIN(misc-no-recursion): once for each level */
+static int parse_cases(struct scanner *scanner, struct source *file)
 {
-	struct json_object *value;
-
-	if (!take(parser, ':'))
+	file->has_cases = true;
+	if (field(file->document, "schema") && document_check_schema(file))
 		return -1;
-	if (!strcmp(key, "cases") && take(parser, '['))
-		return parse_cases(parser);
-	if (parse_value(parser, &value))
-		return -1;
-	if (!json_object_object_add(parser->source.document, key, value))
-		return 0;
-	json_object_put(value);
-	return fail_for_room();
-}
+	while (!take(scanner, ']')) {
+		struct source source = { .results = file->results, .path = file->path };
+		bool failed = parse_object(scanner, &source, LEVEL_CASE, &source.document) ||
+			      qualification_read_case(&source);
 
-static int parse_object(struct parser *parser)
-{
-	if (!take(parser, '{'))
-		return -1;
-	while (!take(parser, '}')) {
-		struct json_object *key;
-
-		if (peek(parser) != '"' || parse_value(parser, &key))
-			return -1;
-
-		int result = parse_member(parser, text_of(key));
-
-		json_object_put(key);
-		if (result || (!take(parser, ',') && peek(parser) != '}'))
+		source_close(&source);
+		if (failed || take_comma(scanner, ']'))
 			return -1;
 	}
 	return 0;
 }
 
-static int fail_for_syntax(struct parser *parser)
+static int parse_member(struct scanner *scanner, struct source *source, enum level level,
+			struct json_object *object, const char *key)
+{
+	struct json_object *value = NULL;
+	int result;
+
+	if (level == LEVEL_FILE && !strcmp(key, "cases") && take(scanner, '['))
+		return parse_cases(scanner, source);
+	if (level != LEVEL_CASE && !strcmp(key, "runs") && take(scanner, '['))
+		return parse_runs(scanner, source);
+	if (peek(scanner) == '{' && level == LEVEL_CASE && !strcmp(key, "result"))
+		result = parse_object(scanner, source, LEVEL_RESULT, &value);
+	else
+		result = scan_member(scanner, key, &value);
+	if (!result && json_object_object_add(object, key, value))
+		result = fail_for_room();
+	if (result)
+		json_object_put(value);
+	return result;
+}
+
+/* The caller releases the object, even after a failure. */
+static int parse_object(struct scanner *scanner, struct source *source, enum level level,
+			struct json_object **object)
+{
+	*object = json_object_new_object();
+	if (!*object)
+		return fail_for_room();
+	if (!take(scanner, '{'))
+		return -1;
+	while (!take(scanner, '}')) {
+		char key[KEY_BYTES];
+
+		if (scan_key(scanner, key) || !take(scanner, ':') ||
+		    parse_member(scanner, source, level, *object, key) || take_comma(scanner, '}'))
+			return -1;
+	}
+	return 0;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static int fail_for_syntax(struct scanner *scanner, const char *path, const char *text)
 {
 	size_t line = 1;
 
-	for (const char *c = parser->start; c < parser->next; c++)
+	for (const char *c = text; c < scanner->next; c++)
 		line += *c == '\n';
-	if (!peek(parser))
-		return fail(STATUS_SETUP, "%s is cut short, at line %zu", parser->source.path,
-			    line);
-	return fail(STATUS_SETUP, "%s, line %zu: this is not the JSON of a result",
-		    parser->source.path, line);
+	if (!peek(scanner))
+		return fail(STATUS_SETUP, "%s is cut short, at line %zu", path, line);
+	return fail(STATUS_SETUP, "%s, line %zu: this is not the JSON of a result", path, line);
 }
 
-static int parse_document(struct parser *parser)
+static int parse_document(struct scanner *scanner, struct source *source, const char *text)
 {
-	struct source *source = &parser->source;
 	size_t findings_before = source->results->findings.count;
-	const char *start = parser->next;
+	const char *start = scanner->next;
 
-	if (!source->document)
-		return fail_for_room();
-	if (parse_object(parser)) {
+	if (parse_object(scanner, source, LEVEL_FILE, &source->document)) {
 		if (failure_status())
 			return -1;
 		json_object_put(source->document);
 		source->document = stock_parse_lines(&start);
 		if (!source->document)
-			return fail_for_syntax(parser);
-		parser->next = start;
+			return fail_for_syntax(scanner, source->path, text);
+		scanner->next = start;
 	}
-	if (parser->has_cases)
+	if (source->has_cases)
 		return qualification_read(source, findings_before);
 	if (field(source->document, "schema"))
 		return document_read(source);
@@ -145,26 +157,25 @@ static int parse_document(struct parser *parser)
 	return document_check_schema(source);
 }
 
-int parse_documents(struct results *results, const char *path, const char *text, size_t bytes)
+int parse_file(struct results *results, struct scanner *scanner, const char *path, const char *text,
+	       size_t bytes)
 {
-	struct parser parser = { .start = text, .next = text, .end = text + bytes };
-	int result = 0;
+	int result = scanner_start(scanner, text, bytes);
 
 	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		parser.next += strlen(BYTE_ORDER_MARK);
-	if (!peek(&parser))
+		scanner->next += strlen(BYTE_ORDER_MARK);
+
+	const char *start = scanner->next;
+
+	if (!peek(scanner))
 		return fail(STATUS_SETUP, "%s is empty", path);
-	parser.tokener = json_tokener_new();
-	if (!parser.tokener)
-		return fail_for_room();
-	while (!result && peek(&parser)) {
-		parser.source = (struct source){ .results = results,
-						 .path = path,
-						 .document = json_object_new_object() };
-		parser.has_cases = false;
-		result = parse_document(&parser);
-		json_object_put(parser.source.document);
+	if (!result && peek(scanner) != '{')
+		return printout_read(results, path, start);
+	while (!result && peek(scanner)) {
+		struct source source = { .results = results, .path = path };
+
+		result = parse_document(scanner, &source, text);
+		source_close(&source);
 	}
-	json_tokener_free(parser.tokener);
 	return result;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "tools/results/results.h"
+#include "tools/results/scanner.h"
 
-/* Reads the one or more documents in a file's text. */
-int parse_documents(struct results *results, const char *path, const char *text, size_t bytes);
+/* Reads the one or more results in a file's text. One scanner serves file after file. */
+int parse_file(struct results *results, struct scanner *scanner, const char *path, const char *text,
+	       size_t bytes);

@@ -41,7 +41,8 @@ int qualification_read_case(struct source *source)
 	}
 	if (!passed && collect_finding(source, kind, source->name, *reason ? reason : outcome))
 		return -1;
-	source->document = result;
+	source->document = json_object_get(result);
+	json_object_put(entry);
 	return result ? document_read(source) : 0;
 }
 

@@ -7,14 +7,24 @@
 /* Fails, naming both, if the schema is not the one that this release reads. */
 int document_check_schema(const struct source *source);
 
-/* What an ib_* program or rdmaperf-fabric wrote. */
+/* What an ib_* program or rdmaperf-fabric wrote: each run with its text, and then the rest. */
+int document_add_run(struct source *source, struct json_object *run, const char *text,
+		     size_t bytes);
 int document_read(struct source *source);
 
 /* One element of a qualification's `cases` as the document; afterwards, the rest of it. */
 int qualification_read_case(struct source *source);
 int qualification_read(struct source *source, size_t findings_before);
 
+/* Stock's JSON; and the same, where the writer may not have been stock. */
 int stock_read(struct source *source);
+int stock_read_row(struct source *source);
+
+/* A number if the text is one, or else a string. */
+struct json_object *stock_value(const char *text);
+
+/* The banners and tables that tests printed, among any other lines. */
+int printout_read(struct results *results, const char *path, const char *text);
 
 /* Stock's output where it is not JSON. Moves `next` past it; NULL if it is anything else. */
 struct json_object *stock_parse_lines(const char **next);

@@ -1,5 +1,7 @@
 #include "tools/results/results.h"
 
+#include "base/failure.h"
+
 #include <json.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +21,7 @@ const struct figure_info figure_info[FIGURE_COUNT] = {
 };
 
 const char *const finding_names[FINDING_KINDS] = { "failed", "unfinished", "suspect", "skipped" };
-const char *const host_side_names[HOST_SIDES] = { "client", "server" };
+const char *const host_side_names[HOST_SIDES] = { "client", "server", "rank 0" };
 
 const char *setup_value(const struct setup *setup, const char *name)
 {
@@ -79,12 +81,34 @@ enum figure case_headline(const struct test_case *test_case)
 	return case_summary(test_case, FIGURE_MEDIAN).count ? FIGURE_MEDIAN : FIGURE_MEAN;
 }
 
+void sample_trim_tail(struct sample *sample, double messages)
+{
+	/* Such a percentile is only the maximum again. The slack is for rounding. */
+	for (int figure = FIGURE_MEDIAN + 1; figure < FIGURE_MAX; figure++)
+		if (messages * (100 - figure_info[figure].percent) < 99.99)
+			sample->figures[figure] = 0;
+}
+
+struct json_object *case_parse_run(const struct test_case *test_case)
+{
+	struct json_object *run = test_case->run ? json_tokener_parse(test_case->run_text) : NULL;
+
+	if (test_case->run && !run)
+		fail(STATUS_SETUP, "cannot read the series or the matrix of %s", test_case->label);
+	return run;
+}
+
+void case_drop_run(struct test_case *test_case)
+{
+	json_object_put(test_case->run);
+	json_object_put(test_case->ranks);
+	free(test_case->run_text);
+}
+
 void results_close(struct results *results)
 {
-	LIST_EACH (test_case, results->cases) {
-		json_object_put((*test_case)->run);
-		json_object_put((*test_case)->ranks);
-	}
+	LIST_EACH (test_case, results->cases)
+		case_drop_run(*test_case);
 	free(results->cases.items);
 	free(results->limits.items);
 	free(results->findings.items);

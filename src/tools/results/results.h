@@ -34,6 +34,9 @@ struct sample {
 	double figures[FIGURE_COUNT];
 };
 
+/* Forgets the percentiles that have less than one of the `messages` beyond them. */
+void sample_trim_tail(struct sample *sample, double messages);
+
 struct fact {
 	const char *name, *value;
 };
@@ -61,10 +64,19 @@ struct test_case {
 	const struct setup *setup;
 	LIST(struct sample) samples; /* the repeats that finished, if any */
 
-	/* With `keep_runs`: the worst repeat that has a series or a matrix, and its ranks. */
+	/*
+	 * With `keep_runs`: the worst repeat that has a series or a matrix, and its ranks. Its
+	 * columns are only in the text, until case_parse_run().
+	 */
 	struct json_object *run, *ranks;
+	char *run_text;
 	double run_badness;
 };
+
+/* The whole of that run, for json_object_put(). NULL if there is none, or on failure. */
+struct json_object *case_parse_run(const struct test_case *test_case);
+
+void case_drop_run(struct test_case *test_case);
 
 enum finding_kind {
 	FINDING_FAILED,
@@ -96,6 +108,7 @@ static inline bool limit_was_judged(const struct judged_limit *limit)
 enum host_side {
 	HOST_CLIENT,
 	HOST_SERVER,
+	HOST_FIRST_RANK, /* of a fabric */
 	HOST_SIDES
 };
 
@@ -116,8 +129,6 @@ struct value_set {
 struct results {
 	struct texts *texts;
 	bool keep_runs;
-	const char
-		*output; /* a file that is about to be written, and so must not be read; or NULL */
 
 	LIST(struct test_case *) cases; /* by curve, in the order of the files, then by size */
 	LIST(struct finding) findings;
@@ -132,10 +143,13 @@ struct results {
 };
 
 /*
- * Reads files, and the *.json in directories, into results that are zeroed but for their first
- * three members. Results that are to be compared must share their `texts`.
+ * Reads files, and the results in directories, into results that are zeroed but for their first
+ * two members. Results that are to be compared must share their `texts`.
  */
 int results_load(struct results *results, char *const *paths, size_t path_count);
+
+/* Whether results_load() would read the file, were it given that path. */
+bool results_path_includes(const char *path, const char *file);
 
 void results_close(struct results *results);
 

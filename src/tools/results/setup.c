@@ -1,6 +1,7 @@
 #include "tools/results/readers.h"
 
 #include "options/table.h"
+#include "report/figures.h"
 #include "tools/shell.h"
 
 #include <stdio.h>
@@ -26,13 +27,6 @@ enum option_role {
 	ROLE_TUNING,
 };
 
-static bool is_among(const char *name, const char *const *names)
-{
-	while (*names && strcmp(*names, name))
-		names++;
-	return *names;
-}
-
 static bool group_has(const struct option_group *group, const char *name)
 {
 	for (size_t i = 0; i < group->row_count; i++)
@@ -51,11 +45,11 @@ static enum option_role option_role(const char *name)
 		"mcg",		 "pattern",  NULL
 	};
 
-	if (is_among(name, lengths))
+	if (text_is_one_of(name, lengths))
 		return ROLE_LENGTH;
 	if (!strcmp(name, "rdma_cm") || !strcmp(name, "loopback"))
 		return ROLE_TUNING;
-	if (is_among(name, in_workload) || group_has(&control_options, name) ||
+	if (text_is_one_of(name, in_workload) || group_has(&control_options, name) ||
 	    group_has(&output_options, name) || group_has(&limit_options, name) ||
 	    group_has(&serving_options, name))
 		return ROLE_NONE;
@@ -111,6 +105,9 @@ static void read_host(struct results *results, enum host_side side, struct json_
 		double number = field_number(host, key);
 		char text[32];
 
+		/* A fabric's is that of all its links together. */
+		if (side == HOST_FIRST_RANK && !strcmp(key, "link_bits_per_s"))
+			continue;
 		if (number > 0 && strstr(key, "bits_per_s")) {
 			snprintf(text, sizeof(text), "%.4g Gb/s", number / 1e9);
 			value = text;
@@ -127,9 +124,14 @@ void setup_read(struct source *source, const char *test)
 	struct results *results = source->results;
 	struct json_object *hosts = field(source->document, "hosts");
 	const char *started = field_text(source->document, "started");
+	enum host_side side = HOST_CLIENT;
 
 	source->from_server = !strcmp(field_text(source->document, "role"), "server");
-	read_host(results, source->from_server ? HOST_SERVER : HOST_CLIENT, field(hosts, "local"));
+	if (!strcmp(field_text(source->document, "kind"), "fabric")) {
+		side = HOST_FIRST_RANK;
+		test = "rdmaperf-fabric";
+	}
+	read_host(results, source->from_server ? HOST_SERVER : side, field(hosts, "local"));
 	read_host(results, source->from_server ? HOST_CLIENT : HOST_SERVER, field(hosts, "remote"));
 	if (*started && (!results->started || strcmp(started, results->started) < 0))
 		results->started = texts_keep(results->texts, started);
@@ -166,14 +168,13 @@ static int add_settings(const struct source *source, struct setup *setup, const 
 int setup_describe(const struct source *source, struct setup *setup)
 {
 	struct json_object *hosts = field(source->document, "hosts");
-	double link_bits_per_s = fmin(field_number(field(hosts, "local"), "link_bits_per_s"),
-				      field_number(field(hosts, "remote"), "link_bits_per_s"));
 
 	/* A fabric's total crosses many links. */
-	if (link_bits_per_s > 0 && !field(source->document, "ranks"))
-		setup->link_bytes_per_s = link_bits_per_s / 8;
-	if (field(field(source->document, "options"), "bidirectional"))
-		setup->link_bytes_per_s *= 2;
+	if (!field(source->document, "ranks"))
+		setup->link_bytes_per_s = link_capacity_bytes_per_s(
+			field_number(field(hosts, "local"), "link_bits_per_s"),
+			field_number(field(hosts, "remote"), "link_bits_per_s"),
+			field(field(source->document, "options"), "bidirectional"));
 	return add_settings(source, setup, "setting") || add_settings(source, setup, "options") ? -1
 												: 0;
 }

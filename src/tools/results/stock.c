@@ -8,8 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define BYTES_PER_GBIT 1.25e8
-
 /* Under our names, so that a change shows between one of its results and one of ours. */
 static const struct {
 	const char *key, *name;
@@ -42,7 +40,7 @@ static char *bare(char *text)
 	return text + strspn(text, wrapping);
 }
 
-static struct json_object *bare_value(const char *text)
+struct json_object *stock_value(const char *text)
 {
 	char *end;
 	double number = strtod(text, &end);
@@ -73,7 +71,7 @@ struct json_object *stock_parse_lines(const char **next)
 		if (!strcmp(key, "}") && section) {
 			section = NULL;
 		} else if (value && section) {
-			json_object_object_add(section, key, bare_value(bare(value)));
+			json_object_object_add(section, key, stock_value(bare(value)));
 		} else if (value && (!strcmp(key, "test_info") || !strcmp(key, "results"))) {
 			section = json_object_new_object();
 			json_object_object_add(root, key, section);
@@ -91,7 +89,7 @@ struct json_object *stock_parse_lines(const char **next)
  */
 static double bytes_per_s(struct json_object *row, double size_bytes)
 {
-	static const double units[] = { MIB, BYTES_PER_GBIT };
+	static const double units[] = { MIB, GIGABIT_BYTES };
 	double average = field_number(row, "BW_average");
 	double from_rate = field_number(row, "MsgRate") * 1e6 * size_bytes;
 	double rate_rounding = size_bytes / 2; /* six decimals */
@@ -135,10 +133,14 @@ static const char *workload_of(const struct source *source, bool latency)
 }
 
 /* NULL for what is off, as releases differ in which of those they list. */
-static const char *setting_value(struct json_object *info, const char *key)
+static const char *setting_value(struct texts *texts, struct json_object *info, const char *key)
 {
 	const char *value = field_text(info, key);
 
+	if (*value && !strcmp(key, "Test with events"))
+		return "ON";
+	if (field_number(info, key) >= 0)
+		return texts_format(texts, "%.0f", field_number(info, key));
 	return *value && strcmp(value, "OFF") ? value : NULL;
 }
 
@@ -147,7 +149,7 @@ static const char *variant_of(struct texts *texts, struct json_object *info)
 	const char *variant = texts_keep(texts, field_text(info, "Device"));
 
 	for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
-		const char *value = setting_value(info, settings[i].key);
+		const char *value = setting_value(texts, info, settings[i].key);
 
 		if (settings[i].tunes && value)
 			variant = texts_format(texts, "%s %s=%s", variant, settings[i].key, value);
@@ -161,7 +163,7 @@ static int describe(const struct source *source, struct setup *setup)
 
 	setup->stock = true;
 	for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
-		const char *value = setting_value(info, settings[i].key);
+		const char *value = setting_value(source->results->texts, info, settings[i].key);
 
 		if (value && collect_setting(source, setup, settings[i].name, value))
 			return -1;
@@ -169,11 +171,12 @@ static int describe(const struct source *source, struct setup *setup)
 	return 0;
 }
 
-int stock_read(struct source *source)
+int stock_read_row(struct source *source)
 {
 	struct json_object *info = field(source->document, "test_info");
 	struct json_object *row = field(source->document, "results");
-	struct value_set *host = source->results->hosts[HOST_CLIENT];
+	struct value_set *host =
+		source->results->hosts[source->from_server ? HOST_SERVER : HOST_CLIENT];
 	double size_bytes = field_number(row, "MsgSize");
 	bool latency = field(row, "t_avg");
 	struct sample sample = { {
@@ -197,12 +200,21 @@ int stock_read(struct source *source)
 			    "%s: BW_average fits MsgRate neither as MiB/sec nor as Gb/sec",
 			    source->path);
 	collect_value(source->results, &host[HOST_FACT_DEVICE], field_text(info, "Device"));
-	collect_value(source->results, &host[HOST_FACT_VERSION], "stock perftest");
+	/* Stock has one sample fewer than iterations, and leaves out the two worst. */
+	sample_trim_tail(&sample, field_number(row, "n_iterations") - 3);
 	source->describe = describe;
-	source->variant = variant_of(source->results->texts, info);
+	if (!source->variant)
+		source->variant = variant_of(source->results->texts, info);
 
 	struct test_case *test_case =
 		collect_case(source, workload_of(source, latency), size_bytes, latency);
 
 	return test_case ? collect_sample(source, test_case, &sample) : -1;
+}
+
+int stock_read(struct source *source)
+{
+	collect_value(source->results, &source->results->hosts[HOST_CLIENT][HOST_FACT_VERSION],
+		      "stock perftest");
+	return stock_read_row(source);
 }

@@ -37,7 +37,7 @@ struct words bandwidth_words(double bytes_per_s)
 				: number_words(bits_per_s / 1e9, "Gb/s");
 }
 
-struct words time_words(double ns)
+static struct words time_words(double ns)
 {
 	if (ns >= 1e9)
 		return number_words(ns / 1e9, "s");

@@ -15,7 +15,6 @@ struct words number_words(double number, const char *unit);
 
 struct words size_words(uint64_t bytes);
 struct words bandwidth_words(double bytes_per_s);
-struct words time_words(double ns);
 struct words figure_words(double figure, bool latency);
 
 /* A share as a signed percentage. */
