@@ -13,8 +13,6 @@ from harness.bench import SOURCE, Bench, Setup
 from harness.router import Router
 
 SETUP = pytest.StashKey[Setup]()
-MISCALIBRATED = "Correlation coefficient"
-STOCK_ATTEMPTS = 4
 BENCHES_OF_MARKER = {"sim": {"sim"}, "rxe": {"rxe"}, "router": {"rxe"}, "both": {"sim", "rxe"}}
 
 
@@ -66,20 +64,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
-    """Runs a test again if stock gave up on calibrating its clock, as it does when preempted."""
+    """Runs a test again if stock gave up on calibrating its clock."""
     bench = pyfuncitem.funcargs.get("bench")
     if not bench:
         return None
     names = inspect.signature(pyfuncitem.obj).parameters
-    for attempts_left in reversed(range(STOCK_ATTEMPTS)):
-        first = len(bench.processes)
-        try:
-            pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names})
-            break
-        except AssertionError:
-            started = bench.processes[first:]
-            if not attempts_left or not any(MISCALIBRATED in each.stderr for each in started):
-                raise
+    arguments = {name: pyfuncitem.funcargs[name] for name in names}
+    bench.despite_miscalibration(lambda: pyfuncitem.obj(**arguments))
     return True
 
 

@@ -5,20 +5,23 @@ import re
 import secrets
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from . import ports
 from .process import STATS_FILE, ExpectedStatus, Process
 
 Words = str | Sequence[Any]
+Value = TypeVar("Value")
 
 SOURCE = Path(__file__).resolve().parents[3]
 ROLES = ("server", "client")
 RDMA_CM_OPTIONS = {"-R", "--rdma_cm", "-z", "--com_rdma_cm", "--comm_rdma_cm"}
+MISCALIBRATED = "Correlation coefficient"
+STOCK_RETRIES = 3
 SANITIZER_ENV = {
     # The simulator is preloaded, and so comes before the sanitizer's own library.
     "ASAN_OPTIONS": "verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
@@ -173,6 +176,18 @@ class Bench:
         __tracebackhide__ = True
         statuses = {name: options.pop(name) for name in list(options) if name.endswith("status")}
         return self.start_pair(command, **options).wait(**statuses)
+
+    def despite_miscalibration(self, action: Callable[[], Value]) -> Value:
+        """Calls action again if stock gave up calibrating its clock, as it does when preempted."""
+        __tracebackhide__ = True
+        for _ in range(STOCK_RETRIES):
+            first = len(self.processes)
+            try:
+                return action()
+            except AssertionError:
+                if not any(MISCALIBRATED in each.stderr for each in self.processes[first:]):
+                    raise
+        return action()
 
     def close(self) -> None:
         for process in self.processes:
