@@ -8,13 +8,16 @@ import re
 import pytest
 
 from harness import PROGRAMS
-from harness.faults import (NO_FAULT, Fault, describe, failed_function, library_calls,
-                            run_with_fault)
+from harness.faults import (NO_FAULT, Fault, call_paths, describe, failed_function,
+                            library_calls, run_with_fault)
 
 pytestmark = pytest.mark.sanitized
 
-# The program and its options, and the simulator's options. Of a feature's library calls, only
-# those that the plain program does not make are failed.
+# Every verbs call is failed. So is every library call of these two; the other programs skip those
+# that these make from the same stack, and a feature skips those of its plain program.
+FULLY_SWEPT = {"bw": "ib_write_bw", "lat": "ib_send_lat"}
+
+# The program and its options, and the simulator's options.
 FEATURES = [
     ("ib_write_bw --out_json", ""),
     ("ib_write_bw -b -q 2 --mr_per_qp", "--model connectx"),
@@ -58,9 +61,13 @@ def list_faults(bench, command, sim, role):
         return run[role]
 
     program = command.split()[0]
-    known = library_calls(good_run(program)) if command != program else {}
+    swept = program if command != program else FULLY_SWEPT[program.rpartition("_")[2]]
+    known = {*call_paths(good_run(swept)).values()} if swept != command else ()
     process = good_run(command)
-    calls = {call: count for call, count in library_calls(process).items() if call not in known}
+    paths = call_paths(process)
+    assert not any("?" in path.split()[1] for path in paths.values()), "the build needs -g"
+    calls = {call: count for call, count in library_calls(process).items()
+             if paths[call] not in known}
     if bench.name != "sim":
         # A pair is slow in the VM, so a call is failed once at each place that makes it.
         places = {call.partition(",")[0]: call for call in reversed(calls)}

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -117,7 +118,7 @@ class Bench:
         if self.name == "sim" and sim is not None:
             # A sanitized simulator cannot be loaded into a program that is not.
             ours = self.build in Path(program).parents
-            simulator = (self.build if ours else self._plain_build) / "rdmaperf-sim"
+            simulator = self._launcher if ours else self._plain_build / "rdmaperf-sim"
             argv = [str(simulator), "--stats", str(directory / STATS_FILE),
                     "--fabric", self._fabric, *split(sim), *argv]
         timeout = timeout or (30 if self.name == "sim" else 90)
@@ -195,6 +196,15 @@ class Bench:
         self._port_locks.close()
         for process in self.processes:
             process.check_sanitizers()
+
+    @cached_property
+    def _launcher(self) -> Path:
+        """The plain launcher, beside this build's library: a sanitized one is slow to start."""
+        plain = self._plain_build / "rdmaperf-sim"
+        if self._plain_build == self.build:
+            return plain
+        (self._directory / ".libs").symlink_to(self.build / ".libs")
+        return Path(shutil.copy(plain, self._directory))
 
     def _addressed(self, command: Words, port: int) -> list[str]:
         words = [*split(command), "-p", str(port)]

@@ -4,7 +4,9 @@ import re
 import signal
 import subprocess
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from .bench import ROLES, Bench, Words, split
@@ -36,16 +38,32 @@ def failed_function(process: Process) -> str | None:
     return found and found[1]
 
 
+def source_lines(process: Process, calls: Iterable[str]) -> dict[str, list[str]]:
+    """Gives each library call's stack as FILE:LINE, which is the same in every program."""
+    stacks = {call: [frame for frame in call.partition(" ")[2].split(",") if frame]
+              for call in calls}
+    frames = list({frame for stack in stacks.values() for frame in stack})
+    # A return address belongs to the line after the call.
+    lines = subprocess.run(["addr2line", "--basenames", "--exe", process.program],
+                           input="".join(f"{int(frame, 16) - 1:x}\n" for frame in frames),
+                           text=True, stdout=subprocess.PIPE, check=True).stdout
+    line_of = dict(zip(frames, re.findall(r"^\S+", lines, re.M), strict=True))
+    return {call: [line_of[frame] for frame in stack] for call, stack in stacks.items()}
+
+
+def call_paths(process: Process) -> dict[str, str]:
+    """Names each library call by its function and stack, without the program's own main."""
+    main = Path(process.program).name.removeprefix("ib_") + ".c:"
+    return {call: " ".join([call.split()[0], *(at for at in lines if not at.startswith(main))])
+            for call, lines in source_lines(process, library_calls(process)).items()}
+
+
 def describe(fault: Fault, victim: Process) -> str:
     if fault.verbs_call:
         return f"{failed_function(victim)} (--fail-call {fault.verbs_call})"
-    name, stack = fault.library_call.split()
-    # A return address belongs to the line after the call.
-    addresses = [hex(int(address, 16) - 1) for address in stack.split(",")[:3] if address]
-    lines = subprocess.run(["addr2line", "--basenames", "--exe", victim.program, *addresses],
-                           text=True, stdout=subprocess.PIPE, check=True).stdout
-    places = " < ".join(re.findall(r"^\S+", lines, re.M))
-    return f"{name} at {places} (call {fault.nth} from there)"
+    call = fault.library_call
+    places = " < ".join(source_lines(victim, [call])[call][:3])
+    return f"{call.split()[0]} at {places} (call {fault.nth} from there)"
 
 
 def options_with(bench: Bench, program: str, sim: Words, fault: Fault) -> dict[str, Any]:
