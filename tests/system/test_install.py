@@ -108,3 +108,12 @@ def test_uninstall_leaves_only_shared_directories(bench, tmp_path):
     make(bench.build, "install", root)
     make(bench.build, "uninstall", root)
     assert [path for path in root.rglob("*") if not path.is_dir() or "perf" in path.name] == []
+
+
+@pytest.mark.parametrize("file, pattern", [
+    ("debian/changelog", r"\((\S+)\)"),
+    ("packaging/rdmaperf.spec", r"Version: +(\S+)"),
+])
+def test_each_package_has_the_version_of_the_programs(bench, file, pattern):
+    found = re.search(pattern, (bench.source / file).read_text())
+    assert bench.run("rdmaperf --version", sim=None).stdout == f"rdmaperf {found[1]}\n"
