@@ -68,7 +68,8 @@ static void queue_purge(struct event_queue *queue, void *object)
 		free(event);
 		/* A reader may have taken the count already; it then finds no event and reads
 		 * again. */
-		preadv2(queue->fd, &(struct iovec){ &count, sizeof(count) }, 1, -1, RWF_NOWAIT);
+		(void)!preadv2(queue->fd, &(struct iovec){ &count, sizeof(count) }, 1, -1,
+			       RWF_NOWAIT);
 	}
 }
 
