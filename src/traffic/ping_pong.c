@@ -4,7 +4,7 @@
 
 #define WARM_UP_EXCHANGES 8
 #define LARGE_MESSAGE_BYTES MIB
-#define LONGEST_BATCH 64
+#define LONGEST_BATCH 1024
 #define LONGEST_BATCH_NS (100 * NS_PER_US)
 
 static enum answer answer_for(const struct workload *workload)
