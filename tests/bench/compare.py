@@ -1,50 +1,72 @@
-"""Runs our programs and stock's in turns on the simulator, and holds the ratios to their targets.
+"""Runs our programs and stock's in turns, and holds the ratios to their targets.
 
 The figures are the benchmarks' own overhead, not any NIC's speed. The status is 1 if a target is
 missed or a case cannot run.
 """
 
 import argparse
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cases import CASES, STOCK, Case
-from harness.bench import Bench, Setup
+from cases import CASES, SOFT_ROCE, STOCK, Case
+from conftest import MISCALIBRATED, STOCK_ATTEMPTS
+from harness.bench import SOURCE, Bench, Setup
 from measures import Subject
 
-ROW = "| {:<22} | {:>16} | {:>16} | {:>7} | {:<16} | {:<6} |"
+ROW = "| {:<30} | {:>14} | {:>14} | {:>7} | {:<19} | {:<6} |"
+# The noise is the range of the baseline's own rounds, and at least this share of its figure.
+LEAST_NOISE = 0.01
 
 
-def measure_baseline(case: Case, bench: Bench) -> float | None:
-    if case.baseline is None:
-        return None
+def take(measurement: Callable[[], float], bench: Bench) -> float:
+    """Tries again where stock gave up on calibrating its clock, as it does when preempted."""
+    for _ in range(STOCK_ATTEMPTS - 1):
+        first = len(bench.processes)
+        try:
+            return measurement()
+        except AssertionError:
+            if not any(MISCALIBRATED in each.stderr for each in bench.processes[first:]):
+                raise
+    return measurement()
+
+
+def measure_baseline(case: Case, bench: Bench) -> float:
     if callable(case.baseline):
-        return case.baseline()
+        return case.baseline(Subject(bench, case.simulator, False))
     is_stock = case.baseline == STOCK
     return case.measure.take(Subject(bench, case.simulator, is_stock),
-                             case.command if is_stock else case.baseline)
+                             case.command if is_stock else str(case.baseline))
 
 
-def measure(case: Case, bench: Bench, rounds: int) -> tuple[float, float | None]:
-    """Returns the medians of ours and of the baseline. Taking turns spreads noise over both."""
+def measure(case: Case, bench: Bench, rounds: int) -> tuple[list[float], list[float]]:
+    """Returns our figures and the baseline's. Taking turns spreads noise over both."""
     ours, theirs = [], []
     for _ in range(1 if case.measure.repeatable else rounds):
         ours.append(case.measure.take(Subject(bench, case.simulator, False), case.command))
-        theirs.append(measure_baseline(case, bench))
-    return statistics.median(ours), statistics.median(theirs) if case.baseline else None
+        if case.baseline:
+            theirs.append(take(lambda: measure_baseline(case, bench), bench))
+    return ours, theirs
 
 
-def judge(case: Case, ours: float, theirs: float | None) -> bool:
+def judge(case: Case, our_rounds: list[float], their_rounds: list[float]) -> bool:
     """Prints the case's row, and returns whether it meets its target."""
     unit = case.measure.unit
+    ours = statistics.median(our_rounds)
+    theirs = statistics.median(their_rounds) if their_rounds else None
     ratio = None
     if ours and theirs:
         ratio = ours / theirs if case.measure.more_is_better else theirs / ours
-    if case.at_most is not None:
+    if case.agrees and theirs:
+        noise = max(LEAST_NOISE, (max(their_rounds) - min(their_rounds)) / theirs)
+        target, met = f"within {noise:.0%}", abs(ours / theirs - 1) <= noise
+    elif case.at_most is not None:
         target, met = f"at most {case.at_most:g} {unit}", ours <= case.at_most
     elif case.times is not None:
         target, met = f"{case.times:g} x", ratio is not None and ratio >= case.times
@@ -73,6 +95,12 @@ def run_case(case: Case, setup: Setup, rounds: int) -> bool:
             return False
 
 
+def run_in_vm(cases: list[Case], build: Path, rounds: int) -> bool:
+    command = [SOURCE / "scripts/rxe-vm", sys.executable, "-B", __file__, "--in-vm", "--build",
+               build, "--rounds", str(rounds), *(case.name for case in cases)]
+    return not subprocess.run(command, env={"RXE_VM_TIMEOUT": "3600", **os.environ}).returncode
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="CASE",
@@ -81,6 +109,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N",
                         help="runs of each side (default: 5)")
     parser.add_argument("--list", action="store_true", help="print the cases' commands")
+    parser.add_argument("--in-vm", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     for pattern in options.patterns:
         if not any(fnmatch(case.name, pattern) for case in CASES):
@@ -88,14 +117,20 @@ def main() -> int:
     cases = [case for case in CASES if any(fnmatch(case.name, p) for p in options.patterns)]
     if options.list:
         for case in cases:
-            print(f"{case.name:<22}", "rdmaperf-sim", *case.simulator.split(), case.command)
+            launcher = "rxe-vm" if case.simulator is SOFT_ROCE else f"rdmaperf-sim {case.simulator}"
+            print(f"{case.name:<30}", *launcher.split(), case.command)
         return 0
 
     build = options.build.resolve()
-    setup = Setup(name="sim", build=build, plain_build=build)
+    if options.in_vm:
+        setup = Setup("rxe", build, build, device="rxe0", address="10.77.0.1")
+        return 0 if all([run_case(case, setup, options.rounds) for case in cases]) else 1
     print(ROW.format("Case", "Ours", "Baseline", "Ratio", "Target", "Result"))
-    print(ROW.format(*["---"] * 6))
-    met = [run_case(case, setup, options.rounds) for case in cases]
+    print(ROW.format(*["---"] * 6), flush=True)
+    met = [run_case(case, Setup("sim", build, build), options.rounds) for case in cases
+           if case.simulator is not SOFT_ROCE]
+    if in_vm := [case for case in cases if case.simulator is SOFT_ROCE]:
+        met.append(run_in_vm(in_vm, build, options.rounds))
     return 0 if all(met) else 1
 
 

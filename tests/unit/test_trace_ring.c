@@ -1,4 +1,4 @@
-#include "trace/ring.h"
+#include "trace/lane.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -75,6 +75,53 @@ static void the_producer_counts_its_own_room(void **state)
 	ring_close(&ring);
 }
 
+static void expect(const struct trace_event *event, enum trace_type type, uint64_t sequence,
+		   const uint64_t *values)
+{
+	assert_int_equal(event->type, type);
+	assert_int_equal(event->qp, 7);
+	assert_int_equal(event->sequence, sequence);
+	for (unsigned int i = 0; i < trace_declarations[type].field_count; i++)
+		assert_int_equal(event->values[i], values[i]);
+}
+
+static void packed_events_come_out_whole_or_are_counted_as_lost(void **state)
+{
+	const uint64_t depth = 15000, start = UINT64_C(1) << 40, rounds = 100;
+	struct trace_post post;
+	struct trace_queue queue = {
+		.qp = 7, .depth = depth, .producer = start, .consumer = start, .posts = &post
+	};
+	struct trace_lane lane = { .ring = &ring, .sample_due_ticks = UINT64_MAX };
+	struct trace_event event = { 0 }, next;
+	uint64_t events = 0;
+
+	(void)state;
+	assert_int_equal(ring_open(&ring, 1024), 0);
+	for (uint64_t round = 1; round <= rounds; round++) {
+		trace_posted(&lane, &queue, 100 * round, depth, 0, true);
+		trace_completed(&lane, &queue, 100 * round + 30, depth);
+	}
+	for (uint64_t position = 0; position < ring.head; events += 2) {
+		uint64_t before = start + events / 4 * depth, after = before + depth;
+
+		position = ring_peek(&ring, position, &event);
+		assert_true(trace_unpack(&event, &next));
+		if (events % 4 == 0) {
+			expect(&event, TRACE_POST, before + 1,
+			       (uint64_t[]){ depth, after, before, 0 });
+			expect(&next, TRACE_STOP, after + 1, NULL);
+		} else {
+			expect(&event, TRACE_COMPLETE, before + 1,
+			       (uint64_t[]){ 30, depth, after, after, depth });
+			expect(&next, TRACE_WAKE, after + 1, (uint64_t[]){ 30 });
+		}
+	}
+	assert_in_range(events, 4, 4 * rounds - 4);
+	assert_int_equal(events + ring.lost, 4 * rounds);
+	ring_close(&ring);
+}
+
 static void *produce(void *unused)
 {
 	for (uint64_t number = 0; number < EVENTS; number++) {
@@ -106,6 +153,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overflow_becomes_one_record),
 		cmocka_unit_test(the_producer_counts_its_own_room),
+		cmocka_unit_test(packed_events_come_out_whole_or_are_counted_as_lost),
 		cmocka_unit_test(two_threads_account_for_every_event),
 	};
 
