@@ -146,11 +146,12 @@ static int open_lists(struct receiver *receiver)
 	if (!receiver->requests || !receiver->sges)
 		return -1;
 	for (uint32_t i = 0; i < length; i++) {
-		receiver->sges[i].length = receiver->layout->receive_bytes;
+		/* EFA drops a receive that has no buffer. */
+		receiver->sges[i].length = MAX(receiver->layout->receive_bytes, 1);
 		receiver->requests[i] = (struct ibv_recv_wr){
 			.next = i + 1 < length ? &receiver->requests[i + 1] : NULL,
 			.sg_list = &receiver->sges[i],
-			.num_sge = receiver->layout->receive_bytes != 0,
+			.num_sge = 1,
 		};
 	}
 	return 0;
