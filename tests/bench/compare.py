@@ -10,31 +10,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import closing
 from fnmatch import fnmatch
 from pathlib import Path
 
 from cases import CASES, SOFT_ROCE, STOCK, Case
-from conftest import MISCALIBRATED, STOCK_ATTEMPTS
+from commands import command_cases
 from harness.bench import SOURCE, Bench, Setup
 from measures import Subject
 
 ROW = "| {:<30} | {:>14} | {:>14} | {:>7} | {:<19} | {:<6} |"
 # The noise is the range of the baseline's own rounds, and at least this share of its figure.
 LEAST_NOISE = 0.01
-
-
-def take(measurement: Callable[[], float], bench: Bench) -> float:
-    """Tries again where stock gave up on calibrating its clock, as it does when preempted."""
-    for _ in range(STOCK_ATTEMPTS - 1):
-        first = len(bench.processes)
-        try:
-            return measurement()
-        except AssertionError:
-            if not any(MISCALIBRATED in each.stderr for each in bench.processes[first:]):
-                raise
-    return measurement()
 
 
 def measure_baseline(case: Case, bench: Bench) -> float:
@@ -51,7 +38,7 @@ def measure(case: Case, bench: Bench, rounds: int) -> tuple[list[float], list[fl
     for _ in range(1 if case.measure.repeatable else rounds):
         ours.append(case.measure.take(Subject(bench, case.simulator, False), case.command))
         if case.baseline:
-            theirs.append(take(lambda: measure_baseline(case, bench), bench))
+            theirs.append(bench.despite_miscalibration(lambda: measure_baseline(case, bench)))
     return ours, theirs
 
 
@@ -111,10 +98,11 @@ def main() -> int:
     parser.add_argument("--list", action="store_true", help="print the cases' commands")
     parser.add_argument("--in-vm", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    known = CASES + command_cases()
     for pattern in options.patterns:
-        if not any(fnmatch(case.name, pattern) for case in CASES):
+        if not any(fnmatch(case.name, pattern) for case in known):
             parser.error(f"no case matches '{pattern}'; --list shows them")
-    cases = [case for case in CASES if any(fnmatch(case.name, p) for p in options.patterns)]
+    cases = [case for case in known if any(fnmatch(case.name, p) for p in options.patterns)]
     if options.list:
         for case in cases:
             launcher = "rxe-vm" if case.simulator is SOFT_ROCE else f"rdmaperf-sim {case.simulator}"
