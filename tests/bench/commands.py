@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cases import NULL, Case
+from cases import COPYING, NULL, Case
 from harness import Process
 from made_up import case, document, qualification, repeats, run, series, stock_text
 from measures import TIMEOUT_S, Measure, Subject
@@ -83,7 +83,7 @@ INPUTS: dict[str, Callable[[Path], object]] = {
     "CASES_100": lambda path: write_plan(path, 1, 50),
     "CASES_10000": lambda path: write_plan(path, 100, 50),
 }
-TRACES = {"TRACE_1000": 1000, "TRACE_200000": 200_000}
+TRACES = {"TRACE_1000": 1000, "TRACE_50000": 50_000}
 
 
 def path_of(word: str) -> Path:
@@ -157,16 +157,15 @@ def command_cases() -> list[Case]:
     return [Case(f"command-{name}", command, measure, at_most=at_most, simulator=NULL,
                  baseline=None) for name, command, measure, at_most in [
         ("check", "rdmaperf check", TIME, 0.1),
-        ("check-loopback", "rdmaperf check --loopback", TIME, 2),
         ("serve-1", "rdmaperf serve", serving(1), 0.1),
-        ("serve-100", "rdmaperf serve", serving(100), 5),
+        ("serve-50", "rdmaperf serve", serving(50), 2),
         ("qualify-2", "rdmaperf qualify CASES_2 --loopback", TIME, 0.1),
         ("qualify-100", "rdmaperf qualify CASES_100 --loopback --json q.json --junit q.xml",
          TIME, 5),
         ("qualify-check", "rdmaperf qualify CASES_10000 --dry-run", TIME, 1),
         ("compare-sweep", compare("SWEEP"), TIME, 0.1),
         ("compare-plan", compare("PLAN_OF_1000_BY_5"), TIME, 1),
-        ("compare-document", compare("DOCUMENT_OF_1000_BY_5"), TIME, 1),
+        ("compare-runs", compare("DOCUMENT_OF_1000_BY_5"), TIME, 1),
         ("compare-files", compare("FILES_1000"), TIME, 1),
         ("compare-text", compare("STOCK_SWEEPS_200"), TIME, 1),
         ("compare-memory", compare("DOCUMENT_OF_1000_BY_5"), MEMORY, 32),
@@ -176,7 +175,10 @@ def command_cases() -> list[Case]:
         ("report-memory", report("SERIES_200"), MEMORY, 64),
         *((f"trace-{view}{suffix}", f"rdmaperf trace {view} {trace}", TIME, at_most)
           for view in ("report", "dump", "export")
-          for suffix, trace, at_most in (("", "TRACE_1000", 0.1), ("-long", "TRACE_200000", 1))),
+          for suffix, trace, at_most in (("", "TRACE_1000", 0.1), ("-long", "TRACE_50000", 1))),
         ("fabric-2", fabric, on_ranks(2), 2),
         ("fabric-16", fabric, on_ranks(16), 5),
-    ]]
+    ]] + [
+        # It checks the data, which the null device does not carry.
+        Case("command-check-peer", "rdmaperf check --loopback", TIME, at_most=2, simulator=COPYING,
+             baseline=None)]

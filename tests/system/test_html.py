@@ -146,6 +146,8 @@ def test_a_fabric_has_no_client_or_server(report):
         "local": {"device": "nic0", "link_bits_per_s": 4e11}, "remote": {}}})
     assert page.sections["setup"].split() == ["Set-up", "rank", "0", "device", "nic0"]
     assert "no rank tests nic1" in page.sections["findings"]
+    assert "rdmaperf-fabric --test=write_bw --pattern=all-pairs" in page.source
+    assert "Highest" not in page.source
 
 
 @pytest.mark.parametrize("samples, percentiles", [(50, 4), (100, 5), (1000, 6), (10**6, 8)])

@@ -98,7 +98,7 @@ struct words axis_label(const struct axis *axis, double tick)
 
 	if (axis->scale == SCALE_SIZE)
 		return size_words((uint64_t)tick);
-	if (axis->scale != SCALE_PERCENTILE && tick >= 1e5)
+	if (axis->scale != SCALE_PERCENTILE && tick >= 1e4)
 		snprintf(words.text, sizeof(words.text), "%g%s", tick / (tick < 1e6 ? 1e3 : 1e6),
 			 tick < 1e6 ? "k" : "M");
 	else if (axis->scale != SCALE_PERCENTILE)

@@ -241,6 +241,8 @@ static void put_bandwidth_cells(FILE *out, const struct row *row)
 	     number_words(bytes_per_s / (double)row->test_case->size_bytes / 1e6, "Mpps").text);
 	if (link > 0)
 		html(out, "%.1f%%", 100 * bytes_per_s / link);
+	else
+		html(out, "-");
 }
 
 static void put_case(const struct page *page, const struct row *row)
@@ -258,6 +260,8 @@ static void put_case(const struct page *page, const struct row *row)
 	if (headline->count > 1)
 		html(page->out, "%.1f%%",
 		     100 * (headline->max - headline->min) / headline->typical);
+	else
+		html(page->out, "-");
 	if (page->comparison && change) {
 		html(page->out, "<td>%s", page_figure(change->before.typical, latency).text);
 		if (latency && change->figure != FIGURE_MEDIAN)

@@ -2,9 +2,11 @@
 #include "tools/html/page.h"
 
 #include "base/failure.h"
+#include "tools/results/fields.h"
 
 #include <fnmatch.h>
 #include <math.h>
+#include <string.h>
 
 /* Prints "; " before all but the first. */
 static void put_tally(FILE *out, size_t count, const char *what, bool *first)
@@ -118,7 +120,10 @@ static void put_banner(const struct page *page)
 
 static double bandwidth_score(const struct row *row)
 {
-	return row->test_case->latency ? NAN : row->headline.typical;
+	/* The figure of all-pairs is its slowest flow, which is nobody's highest. */
+	bool is_slowest = !strcmp(field_text(row->test_case->run, "pattern"), "all-pairs");
+
+	return row->test_case->latency || is_slowest ? NAN : row->headline.typical;
 }
 
 static double rate_score(const struct row *row)

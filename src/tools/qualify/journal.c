@@ -75,8 +75,12 @@ int journal_commit(struct journal *journal)
 	off_t length = journal->ending_at + (off_t)(journal->bytes - dropped);
 
 	journal->ending_at += (off_t)(journal->entry_bytes - dropped);
-	/* The next case may be the one that takes the host down. */
-	if (ftruncate(journal->fd, length) || (fdatasync(journal->fd) && errno != EINVAL))
+	return ftruncate(journal->fd, length) ? fail_to_write(journal) : 0;
+}
+
+int journal_sync(struct journal *journal)
+{
+	if (journal->draft && fdatasync(journal->fd) && errno != EINVAL)
 		return fail_to_write(journal);
 	return 0;
 }
@@ -100,6 +104,7 @@ void journal_close(struct journal *journal)
 {
 	if (!journal->path)
 		return;
+	journal_sync(journal);
 	if (journal->draft)
 		fclose(journal->draft);
 	free(journal->text);

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 /*
- * A document that is whole on disk after each entry, at a cost that does not grow with it: one
+ * A document that is whole after each entry, at a cost that does not grow with it: one
  * write puts the entry and a new ending over the old ending. What is not a regular file gets the
  * document when it is closed. Zeroed, it is closed.
  */
@@ -30,5 +30,8 @@ int journal_commit(struct journal *journal);
 
 /* Puts what has been printed to `draft` over the document's first bytes. */
 int journal_commit_start(struct journal *journal);
+
+/* Waits until it is on the disk, as closing does. */
+int journal_sync(struct journal *journal);
 
 void journal_close(struct journal *journal);

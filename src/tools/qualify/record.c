@@ -197,6 +197,11 @@ int record_case(struct record *record, const struct case_result *result)
 	return sink_flush(&record->console) || saved ? -1 : 0;
 }
 
+int record_sync(struct record *record)
+{
+	return journal_sync(&record->json) || journal_sync(&record->junit) ? -1 : 0;
+}
+
 void record_close(struct record *record)
 {
 	if (record->console.name) {

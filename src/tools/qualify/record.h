@@ -46,6 +46,9 @@ int record_open(struct record *record, const struct plan *plan, const char *json
 		const char *junit_path);
 int record_case(struct record *record, const struct case_result *result);
 
+/* Before each case that runs, as it may be the one that takes the host down. */
+int record_sync(struct record *record);
+
 /*
  * For a plan that cannot run. The JUnit file gets the reason, so that no earlier verdict stands.
  * The JSON is left alone, as it may hold a baseline that took hours.

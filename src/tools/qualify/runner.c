@@ -149,7 +149,8 @@ static void run_case(struct runner *runner, const struct plan_case *one, uint32_
 				      .log = "" };
 	struct trial trial = { 0 };
 
-	if (!result.reason && run_trial(&trial, runner->record, one, &result.document))
+	if (!result.reason && (record_sync(runner->record) ||
+			       run_trial(&trial, runner->record, one, &result.document)))
 		result.reason = failure_reason();
 	if (!result.reason)
 		judge(runner, &result, &trial);

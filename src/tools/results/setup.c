@@ -119,18 +119,29 @@ static void read_host(struct results *results, enum host_side side, struct json_
 	}
 }
 
+/* The program, with those of its options that the document's `options` leave out. */
+static const char *command_start(const struct source *source, const char *test, bool fabric)
+{
+	struct texts *texts = source->results->texts;
+	const char *pattern = field_text(source->document, "pattern"), *text = "rdmaperf-fabric";
+
+	if (!fabric)
+		return add_word(texts, "", test);
+	test += strncmp(test, "ib_", strlen("ib_")) ? 0 : strlen("ib_");
+	text = add_word(texts, text, texts_format(texts, "--test=%s", test));
+	text = add_word(texts, text, texts_format(texts, "--pattern=%s", pattern));
+	return field_is_true(source->document, "rail") ? add_word(texts, text, "--rail") : text;
+}
+
 void setup_read(struct source *source, const char *test)
 {
 	struct results *results = source->results;
 	struct json_object *hosts = field(source->document, "hosts");
 	const char *started = field_text(source->document, "started");
-	enum host_side side = HOST_CLIENT;
+	bool fabric = !strcmp(field_text(source->document, "kind"), "fabric");
+	enum host_side side = fabric ? HOST_FIRST_RANK : HOST_CLIENT;
 
 	source->from_server = !strcmp(field_text(source->document, "role"), "server");
-	if (!strcmp(field_text(source->document, "kind"), "fabric")) {
-		side = HOST_FIRST_RANK;
-		test = "rdmaperf-fabric";
-	}
 	read_host(results, source->from_server ? HOST_SERVER : side, field(hosts, "local"));
 	read_host(results, source->from_server ? HOST_CLIENT : HOST_SERVER, field(hosts, "remote"));
 	if (*started && (!results->started || strcmp(started, results->started) < 0))
@@ -138,7 +149,7 @@ void setup_read(struct source *source, const char *test)
 	source->variant = add_options(source, "", tunes);
 	if (!source->command && *test)
 		source->command =
-			add_options(source, add_word(results->texts, "", test), reproduces);
+			add_options(source, command_start(source, test, fabric), reproduces);
 }
 
 static int add_settings(const struct source *source, struct setup *setup, const char *key)
