@@ -10,6 +10,17 @@ enum {
 	ROCE_V2_IPV4_INDEX = 3
 };
 
+static void handles_count(const struct ah *ah, int change)
+{
+	const struct device *device = device_of(ah->verbs.context);
+	struct shared_port *port = &sim.node->ports[device->index][ah->attr.port_num - 1];
+
+	for (unsigned to = 0; to < DEVICES; to++)
+		for (unsigned number = 1; number <= PORTS; number++)
+			if (path_names_gid_of(device->settings->link, &ah->attr, to, number))
+				port->handles[to] += change;
+}
+
 EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	LOCKED;
@@ -22,6 +33,7 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 		return NULL;
 	*ah = (struct ah){ { .context = pd->context, .pd = pd }, *attr };
 	((struct pd *)pd)->users++;
+	handles_count(ah, 1);
 	if (attr->is_global && gid_is_multicast(&attr->grh.dgid))
 		listeners_discover();
 	stats_note_ah(attr);
@@ -33,6 +45,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 	LOCKED;
 
 	((struct pd *)ah->pd)->users--;
+	handles_count((struct ah *)ah, -1);
 	object_free(OBJECT_AH, ah);
 	return call_fails(__func__);
 }

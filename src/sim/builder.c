@@ -123,6 +123,13 @@ static void batch_start(struct ibv_qp_ex *ex UNUSED)
 	sim_lock();
 }
 
+/* The provider would hand the device nonsense. An error shows the mistake sooner. */
+static bool batch_is_spoilt(struct qp *qp)
+{
+	return model_has(qp->device->settings, BUILDS_ONE_PLAIN_REQUEST) && qp->sq.staged &&
+	       (qp->sq.staged > 1 || current(&qp->ex)->flags & ~qp->ex.wr_flags & IBV_SEND_INLINE);
+}
+
 static int batch_complete(struct ibv_qp_ex *ex)
 {
 	struct qp *qp = (struct qp *)ex;
@@ -130,6 +137,8 @@ static int batch_complete(struct ibv_qp_ex *ex)
 
 	if (data_call_fails(CALL_WR_COMPLETE))
 		qp->sq.staging_error = errno;
+	else if (batch_is_spoilt(qp))
+		qp->sq.staging_error = EINVAL;
 	error = send_commit(qp);
 	sim_unlock(NULL);
 	return error;

@@ -2,6 +2,7 @@
 #ifndef SIM_COMMON_H
 #define SIM_COMMON_H
 
+#include "model.h"
 #include "objects.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@
 
 enum {
 	MAX_MESSAGE_BYTES = 1 << 30,
+	MAX_FRAME_BYTES = 9600,
 	GRH_BYTES = 40,
 	KEY_TAG_BITS = 8,
 	PSN_MASK = 0xffffff,
@@ -64,6 +66,18 @@ static inline struct device *device_of(struct ibv_context *context)
 	return (struct device *)context->device;
 }
 
+static inline const struct device_settings *settings_of(struct ibv_context *context)
+{
+	return device_of(context)->settings;
+}
+
+/* For a caller that was built with a shorter or a longer structure than ours. */
+static inline void answer_copy(void *to, size_t to_bytes, const void *from, size_t from_bytes)
+{
+	memset(to, 0, to_bytes);
+	memcpy(to, from, MIN(to_bytes, from_bytes));
+}
+
 static inline uint32_t qpn_of(const struct node *node, uint32_t index)
 {
 	return node->slot << INDEX_BITS | index;
@@ -92,6 +106,11 @@ static inline bool transport_is_reliable(enum transport transport)
 static inline bool opcode_is_atomic(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+static inline bool opcode_is_send(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
 }
 
 /* Whether the data flows back to the requester. */

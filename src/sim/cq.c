@@ -78,8 +78,7 @@ static bool cq_pop(struct shared_cq *cq, struct completion *completion)
 	return true;
 }
 
-/* Frees the queue entries that a completion stands for. False if its QP has been reset or is gone.
- */
+/* Frees the queue entries that a completion stands for. False if its QP was reset or is gone. */
 static bool completion_retire(const struct completion *completion)
 {
 	struct qp *qp = sim.qps.objects[qpn_index(completion->wc.qp_num)];
@@ -175,14 +174,21 @@ static bool rings_open(struct cq *cq)
 	return shared->inbound.entries && shared->local.entries;
 }
 
+static bool size_is_valid(const struct device_settings *device, int entries)
+{
+	uint64_t taken =
+		model_has(device, DOUBLES_CQS) ? 2 * (entries + 1ULL) - 1 : (uint64_t)entries;
+
+	return entries >= 1 && taken <= device->max_cqe;
+}
+
 EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_context,
 				    struct ibv_comp_channel *channel, int vector)
 {
 	LOCKED;
 	struct cq *cq;
 
-	if (entries < 1 || (uint64_t)entries > device_of(context)->settings->max_cqe ||
-	    vector < 0 || vector >= COMP_VECTORS)
+	if (!size_is_valid(settings_of(context), entries) || vector < 0 || vector >= COMP_VECTORS)
 		return fail_with(EINVAL);
 	cq = call_fails(__func__) ? NULL : object_new(OBJECT_CQ, sizeof(*cq));
 	if (!cq)
@@ -220,6 +226,6 @@ void cq_ops_install(struct context *context)
 {
 	context->verbs.context.ops.poll_cq = cq_poll;
 	context->verbs.context.ops.req_notify_cq = cq_arm;
-	if (device_of(&context->verbs.context)->settings->model != MODEL_GENERIC)
+	if (model_has(settings_of(&context->verbs.context), HAS_EXTENDED_CQS))
 		context->verbs.create_cq_ex = cq_create_ex;
 }

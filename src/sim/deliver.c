@@ -13,14 +13,22 @@ struct node *request_node(struct qp *qp, const struct request *request)
 	return qp->peer && node_is_alive(qp->peer) ? qp->peer : NULL;
 }
 
+static uint64_t most_bytes(const struct qp *qp, enum ibv_wr_opcode opcode)
+{
+	const struct device_settings *device = qp->device->settings;
+
+	if (qp->transport == UD)
+		return device->mtu_bytes;
+	return opcode_is_send(opcode) ? model_of(device)->max_send_bytes : MAX_MESSAGE_BYTES;
+}
+
 static enum ibv_wc_status message_resolve(struct message *message)
 {
 	const struct request *request = message->request;
 	const struct qp *qp = message->qp;
 	unsigned access = opcode_fetches(request->opcode) ? IBV_ACCESS_LOCAL_WRITE : 0;
 
-	if (request->length >
-		    (qp->transport == UD ? qp->device->settings->mtu_bytes : MAX_MESSAGE_BYTES) ||
+	if (request->length > most_bytes(qp, request->opcode) ||
 	    (opcode_is_atomic(request->opcode) && request->length != sizeof(uint64_t)))
 		return IBV_WC_LOC_LEN_ERR;
 	if (request->flags & IBV_SEND_INLINE) {
@@ -43,7 +51,7 @@ static enum ibv_wc_status message_resolve(struct message *message)
 	return IBV_WC_SUCCESS;
 }
 
-bool port_carries(const struct node *node, const struct shared_qp *qp)
+static bool port_carries(const struct node *node, const struct shared_qp *qp)
 {
 	return !node->ports[qp->device][qp->attr.port_num - 1].down &&
 	       !node->devices[qp->device].drop_all;

@@ -2,14 +2,6 @@
 
 #include <endian.h>
 
-static const struct identity {
-	uint32_t vendor, part;
-} identities[] = {
-	[MODEL_GENERIC] = { 0xffffff, 0xfffe },
-	[MODEL_CONNECTX] = { 0x02c9, 4123 }, /* ConnectX-6 */
-	[MODEL_EFA] = { 0x1d0f, 0xefa1 },
-};
-
 EXPORT struct ibv_device **(ibv_get_device_list)(int *count)
 {
 	struct ibv_device **list;
@@ -57,13 +49,13 @@ static void device_describe(struct device *device, struct ibv_device_attr *attr)
 		.sys_image_guid = ibv_get_device_guid(&device->verbs),
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~0xfffULL,
-		.vendor_id = settings->vendor_id ?: identities[settings->model].vendor,
-		.vendor_part_id =
-			settings->vendor_id ? settings->part_id : identities[settings->model].part,
+		.vendor_id = settings->vendor_id,
+		.vendor_part_id = settings->part_id,
 		.max_qp = settings->max_qp,
 		.max_qp_wr = settings->max_qp_wr,
 		.device_cap_flags = IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_SYS_IMAGE_GUID |
-				    IBV_DEVICE_XRC | IBV_DEVICE_MANAGED_FLOW_STEERING,
+				    IBV_DEVICE_MANAGED_FLOW_STEERING |
+				    (transport_is_offered(settings, XRC_SEND) ? IBV_DEVICE_XRC : 0),
 		.max_sge = MAX_SGE,
 		.max_sge_rd = MAX_SGE,
 		.max_cq = TABLE_SIZE - 1,
@@ -71,7 +63,7 @@ static void device_describe(struct device *device, struct ibv_device_attr *attr)
 		.max_mr = TABLE_SIZE - 1,
 		.max_pd = INT_MAX,
 		.max_qp_rd_atom = settings->max_rd_atom,
-		.max_qp_init_rd_atom = settings->max_rd_atom,
+		.max_qp_init_rd_atom = settings->max_init_rd_atom,
 		.max_res_rd_atom = settings->max_rd_atom * settings->max_qp,
 		.atomic_cap = send_opcodes(device, RC) & BIT(IBV_WR_ATOMIC_FETCH_AND_ADD)
 				      ? IBV_ATOMIC_HCA
@@ -80,7 +72,7 @@ static void device_describe(struct device *device, struct ibv_device_attr *attr)
 		.max_mcast_qp_attach = TABLE_SIZE - 1,
 		.max_total_mcast_qp_attach = TABLE_SIZE - 1,
 		.max_ah = INT_MAX,
-		.max_srq = TABLE_SIZE - 1,
+		.max_srq = model_has(settings, HAS_SRQS) ? TABLE_SIZE - 1 : 0,
 		.max_srq_wr = settings->max_qp_wr,
 		.max_srq_sge = MAX_SGE,
 		.max_pkeys = PKEY_TABLE_SIZE,
@@ -118,8 +110,7 @@ static int device_query_ex(struct ibv_context *context,
 		full.odp_caps = (struct ibv_odp_caps){ IBV_ODP_SUPPORT, { paged, paged, paged } };
 		full.xrc_odp_caps = paged;
 	}
-	memset(attr, 0, size);
-	memcpy(attr, &full, MIN(size, sizeof(full)));
+	answer_copy(attr, size, &full, sizeof(full));
 	return 0;
 }
 
@@ -140,8 +131,9 @@ static void context_init(struct context *context, struct device *device)
 	dm_ops_install(context);
 	cq_ops_install(context);
 	rq_ops_install(context);
+	srq_ops_install(context);
 	qp_ops_install(context);
-	ethernet_ops_install(context);
+	flow_ops_install(context);
 	if (sim.settings.null)
 		null_ops_install(context);
 }

@@ -99,11 +99,11 @@ static int xrcd_close(struct ibv_xrcd *xrcd)
 
 void domain_ops_install(struct context *context)
 {
-	const struct device_settings *settings = device_of(&context->verbs.context)->settings;
+	const struct device_settings *settings = settings_of(&context->verbs.context);
 
 	context->verbs.open_xrcd = xrcd_open;
 	context->verbs.close_xrcd = xrcd_close;
-	if (settings->model == MODEL_GENERIC || settings->no_thread_domains)
+	if (settings->no_thread_domains)
 		return;
 	context->verbs.alloc_td = td_alloc;
 	context->verbs.dealloc_td = td_dealloc;

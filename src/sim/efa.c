@@ -11,7 +11,7 @@ enum {
 EXPORT int efadv_query_device(struct ibv_context *context, struct efadv_device_attr *attr,
 			      uint32_t size)
 {
-	const struct device_settings *settings = device_of(context)->settings;
+	const struct device_settings *settings = settings_of(context);
 	struct efadv_device_attr full = {
 		.max_sq_wr = settings->max_qp_wr,
 		.max_rq_wr = settings->max_qp_wr,
@@ -25,8 +25,7 @@ EXPORT int efadv_query_device(struct ibv_context *context, struct efadv_device_a
 
 	if (settings->model != MODEL_EFA)
 		return EOPNOTSUPP;
-	memset(attr, 0, size);
-	memcpy(attr, &full, MIN(size, sizeof(full)));
+	answer_copy(attr, size, &full, sizeof(full));
 	return call_fails(__func__);
 }
 
@@ -37,8 +36,6 @@ EXPORT struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context,
 	LOCKED;
 	struct qp *qp;
 
-	if (device_of(context)->settings->model != MODEL_EFA)
-		return fail_with(EOPNOTSUPP);
 	if (init->qp_type != IBV_QPT_DRIVER || vendor->driver_qp_type != EFADV_QP_DRIVER_TYPE_SRD)
 		return fail_with(EINVAL);
 	qp = (struct qp *)qp_create(context, init, SRD);

@@ -66,8 +66,7 @@ static void queue_purge(struct event_queue *queue, void *object)
 			continue;
 		TAILQ_REMOVE(&queue->events, event, link);
 		free(event);
-		/* A reader may have taken the count already; it then finds no event and reads
-		 * again. */
+		/* A reader that has taken the count already finds no event, and reads again. */
 		(void)!preadv2(queue->fd, &(struct iovec){ &count, sizeof(count) }, 1, -1,
 			       RWF_NOWAIT);
 	}
@@ -126,8 +125,6 @@ EXPORT void ibv_ack_async_event(struct ibv_async_event *event)
 
 	if (event->event_type == IBV_EVENT_CQ_ERR)
 		((struct cq *)event->element.cq)->unacked--;
-	else if (event->event_type == IBV_EVENT_SRQ_LIMIT_REACHED)
-		((struct srq *)event->element.srq)->unacked--;
 	else if (event->event_type != IBV_EVENT_PORT_ERR)
 		((struct qp *)event->element.qp)->unacked--;
 }

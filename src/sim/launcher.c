@@ -19,6 +19,7 @@ enum {
 	EXIT_NOT_FOUND = 127
 };
 enum {
+	HELP_COLUMN = 32,
 	MAX_OPTIONS = 64,
 	FIRST_ROW = 256
 };
@@ -30,9 +31,14 @@ static void help_print(void)
 	for (const struct setting *row = setting_table; row->name; row++) {
 		int width = printf("  --%s %s", row->name, row->argument ?: "");
 
-		printf("%*s%s\n", 32 - width, "", row->help);
+		if (width >= HELP_COLUMN) {
+			putchar('\n');
+			width = 0;
+		}
+		printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
 	}
-	printf("%-32sprint this text\n%-32sprint the version\n", "  --help", "  --version");
+	printf("%-*sprint this text\n%-*sprint the version\n", HELP_COLUMN, "  --help", HELP_COLUMN,
+	       "  --version");
 }
 
 static void variable_join(const char *name, const char *first, char separator, const char *second)

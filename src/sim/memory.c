@@ -35,10 +35,9 @@ static int access_check(struct ibv_pd *pd, unsigned access)
 	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
 	    !(access & IBV_ACCESS_LOCAL_WRITE))
 		return EINVAL;
-	if (access & IBV_ACCESS_RELAXED_ORDERING &&
-	    device_of(pd->context)->settings->no_relaxed_ordering)
+	if (access & IBV_ACCESS_RELAXED_ORDERING && settings_of(pd->context)->no_relaxed_ordering)
 		return EINVAL;
-	if (access & IBV_ACCESS_ON_DEMAND && device_of(pd->context)->settings->no_odp)
+	if (access & IBV_ACCESS_ON_DEMAND && settings_of(pd->context)->no_odp)
 		return EOPNOTSUPP;
 	return 0;
 }
@@ -94,7 +93,7 @@ static struct ibv_mr *peer_memory_register(struct ibv_pd *pd, struct shared_mr *
 	size_t lead = (uintptr_t)range->base % getpagesize();
 	struct mr extras = { .verbs.addr = range->base, .alias.iov_len = lead + range->length };
 
-	if (device_of(pd->context)->settings->no_peer_memory)
+	if (settings_of(pd->context)->no_peer_memory)
 		return fail_with(EFAULT);
 	extras.alias.iov_base = mremap(range->base - lead, 0, extras.alias.iov_len, MREMAP_MAYMOVE);
 	if (extras.alias.iov_base == MAP_FAILED)
@@ -152,7 +151,7 @@ EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size
 
 	if (call_fails(__func__))
 		return NULL;
-	if (device_of(pd->context)->settings->no_dmabuf)
+	if (settings_of(pd->context)->no_dmabuf)
 		return fail_with(EOPNOTSUPP);
 	size = lseek(fd, 0, SEEK_END);
 	if (size < 0)

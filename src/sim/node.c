@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,16 +15,8 @@
 #include <sys/un.h>
 
 #define FILE_NAME "rdmaperf-sim"
-#define ARENA_START offsetof(struct node, arena)
-#define ARENA_BYTES (1ULL << 31)
 #define NODE_BYTES (sizeof(struct node) + ARENA_BYTES)
 #define LAYOUT (sizeof(struct node) << 16 ^ sizeof(struct shared_qp) ^ offsetof(struct node, ports))
-
-enum {
-
-	QUIESCE_WAIT_NS = 1000000000,
-	SIZE_CLASSES = 32
-};
 
 struct mapping {
 	struct node *node;
@@ -35,9 +26,6 @@ struct mapping {
 static struct {
 	struct mapping *mappings[NODE_SLOTS];
 	int file, listener;
-	bool sender_stuck;
-	uint64_t arena_last;
-	uint64_t free_blocks[SIZE_CLASSES];
 } nodes = { .file = -1, .listener = -1 };
 
 static socklen_t slot_address(uint32_t slot, struct sockaddr_un *address)
@@ -232,51 +220,6 @@ struct node *node_find(uint32_t slot)
 	return node;
 }
 
-static bool ingress_lock(struct node *node, bool is_owner, uint64_t wait_ns)
-{
-	uint64_t deadline_ns = 0;
-
-	for (;;) {
-		int error = !is_owner && node->owner_waits ? EBUSY
-							   : pthread_mutex_trylock(&node->ingress);
-
-		if (error == EOWNERDEAD)
-			error = pthread_mutex_consistent(&node->ingress);
-		if (!error)
-			return true;
-		if (!deadline_ns)
-			deadline_ns = now_ns() + wait_ns;
-		if (now_ns() >= deadline_ns)
-			return false;
-		sched_yield();
-	}
-}
-
-bool node_enter(struct node *node, uint64_t wait_ns)
-{
-	return ingress_lock(node, false, wait_ns);
-}
-
-void node_leave(struct node *node)
-{
-	pthread_mutex_unlock(&node->ingress);
-}
-
-bool node_hold(struct node *self)
-{
-	self->owner_waits = true;
-	/* A sender stopped by a signal is waited for only once. */
-	nodes.sender_stuck = !ingress_lock(self, true, nodes.sender_stuck ? 0 : QUIESCE_WAIT_NS);
-	self->owner_waits = false;
-	return !nodes.sender_stuck;
-}
-
-void node_quiesce(struct node *self)
-{
-	if (node_hold(self))
-		node_leave(self);
-}
-
 void node_ring(struct node *node)
 {
 	node->doorbell++;
@@ -302,41 +245,8 @@ void node_notify(struct node *node, enum notice_kind kind, uint32_t index)
 	node_ring(node);
 }
 
-static unsigned size_class(size_t bytes)
-{
-	return __builtin_ctzll(power_of_two_above(MAX(bytes, CACHE_LINE)));
-}
-
-uint64_t arena_alloc(size_t bytes)
-{
-	unsigned class = size_class(bytes);
-	uint64_t offset = class < SIZE_CLASSES ? nodes.free_blocks[class] : 0;
-
-	if (offset) {
-		memcpy(&nodes.free_blocks[class], sim.node->arena + offset, sizeof(offset));
-		return offset;
-	}
-	/* Aligned in the file, so that a block of pages can be mapped. */
-	offset = roundup(ARENA_START + nodes.arena_last + 1, MIN(1ULL << class, MAX_PAGE_BYTES)) -
-		 ARENA_START;
-	if (offset + (1ULL << class) > ARENA_BYTES)
-		return 0;
-	nodes.arena_last = offset + (1ULL << class) - 1;
-	return offset;
-}
-
-bool arena_map(uint64_t offset, void *address, size_t bytes)
+bool node_map(uint64_t offset, void *address, size_t bytes)
 {
 	return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
 		    nodes.file, ARENA_START + offset) != MAP_FAILED;
-}
-
-void arena_free(uint64_t offset, size_t bytes)
-{
-	uint64_t *list = &nodes.free_blocks[size_class(bytes)];
-
-	if (!offset)
-		return;
-	memcpy(sim.node->arena + offset, list, sizeof(*list));
-	*list = offset;
 }

@@ -24,8 +24,11 @@ enum {
 	MAX_PAGE_BYTES = 65536,
 	MAX_SGE = 16,
 	NOTICES = 4 * TABLE_SIZE,
-	NULL_RUNS = 16
+	NULL_RUNS = 16,
+	SIZE_CLASSES = 32
 };
+#define ARENA_START offsetof(struct node, arena)
+#define ARENA_BYTES (1ULL << 31)
 
 enum transport {
 	RC,
@@ -97,7 +100,6 @@ struct shared_rq {
 	uint32_t mask;
 	_Atomic uint32_t head;
 	_Atomic uint32_t tail;
-	_Atomic uint32_t limit;
 	uint32_t pd;
 	uint32_t cq; /* these two for an XRC SRQ */
 	_Atomic uint32_t xrcd;
@@ -171,6 +173,7 @@ struct shared_port {
 	atomic_bool down;
 	_Atomic uint64_t out_free_ns; /* when the link will have carried all that is booked */
 	_Atomic uint64_t in_free_ns;
+	_Atomic uint32_t handles[DEVICES]; /* address handles from here to each device */
 };
 
 /* Something that a sender leaves for the owner's device thread. */
@@ -178,7 +181,6 @@ struct notice {
 	enum notice_kind {
 		NOTICE_COMPLETION,
 		NOTICE_OVERRUN,
-		NOTICE_SRQ_LIMIT,
 		NOTICE_ACCESS,
 		NOTICE_REQUEST,
 		NOTICE_FATAL
@@ -195,11 +197,14 @@ struct node {
 	pthread_mutex_t life; /* held by the device thread, so the kernel marks the owner's death */
 	_Alignas(CACHE_LINE) pthread_mutex_t ingress;
 	atomic_bool owner_waits;
+	bool sender_stuck; /* the owner's last wait for the lock was in vain */
 	_Alignas(CACHE_LINE) _Atomic uint32_t doorbell;
 	_Atomic uint32_t notices_head;
 	_Atomic uint32_t rules_end;
 	atomic_bool listeners[NODE_SLOTS]; /* nodes that may have rules */
 	struct shared_port ports[DEVICES][PORTS];
+	/* The owner's account of the arena. */
+	uint64_t arena_last, free_blocks[SIZE_CLASSES];
 
 	struct notice notices[NOTICES];
 	struct shared_qp qps[TABLE_SIZE];
@@ -220,6 +225,8 @@ void node_forget_all(void);
 /* The live node in a slot, or NULL. Its mapping lasts until node_forget_all(). */
 struct node *node_find(uint32_t slot);
 bool node_is_alive(struct node *node);
+/* Maps a block of whole pages of our arena over `address`. */
+bool node_map(uint64_t offset, void *address, size_t bytes);
 
 /* Takes a node's ingress lock, or returns false after waiting that long. */
 bool node_enter(struct node *node, uint64_t wait_ns);
@@ -238,7 +245,5 @@ void node_notify(struct node *node, enum notice_kind kind, uint32_t index);
 /* Returns an offset in our arena, or 0 when it is full. */
 uint64_t arena_alloc(size_t bytes);
 void arena_free(uint64_t offset, size_t bytes);
-/* Maps a block of whole pages over `address`. */
-bool arena_map(uint64_t offset, void *address, size_t bytes);
 
 #endif

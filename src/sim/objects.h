@@ -109,6 +109,7 @@ struct rq {
 	uint32_t depth;
 	uint32_t max_sge;
 	uint32_t polled;
+	bool drops_empty;
 	struct shared_rq *shared;
 	struct null_rq {
 		uint64_t *wr_ids;
@@ -122,7 +123,6 @@ struct srq {
 	struct cq *cq;
 	struct xrcd *xrcd;
 	unsigned users;
-	unsigned unacked;
 };
 
 struct request {

@@ -57,32 +57,32 @@ int port_query(struct ibv_context *context, uint8_t port, struct ibv_port_attr *
 {
 	const struct device *device = device_of(context);
 	bool ib = device->settings->link == LINK_IB;
+	bool by_gid = model_has(device->settings, ROUTES_BY_GID);
 	bool down = port_exists(port) && sim.node->ports[device->index][port - 1].down;
 	struct ibv_port_attr full = {
 		.state = down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
 		.max_mtu = IBV_MTU_4096,
 		.active_mtu = __builtin_ctzll(device->settings->mtu_bytes / 128),
 		.gid_tbl_len = GID_TABLE_SIZE,
-		.max_msg_sz = MAX_MESSAGE_BYTES,
+		.max_msg_sz = model_of(device->settings)->max_send_bytes,
 		.pkey_tbl_len = PKEY_TABLE_SIZE,
-		.lid = ib ? port_lid(device->index, port) : 0,
-		.sm_lid = ib,
+		.lid = ib && !by_gid ? port_lid(device->index, port) : 0,
+		.sm_lid = ib && !by_gid,
 		.max_vl_num = 1,
 		.active_width = WIDTH_4X,
 		.active_speed = SPEED_EDR,
 		.phys_state = down ? PHYS_POLLING : PHYS_LINK_UP,
-		.link_layer = ib ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET,
-		.flags = device->settings->require_grh || device->settings->link == LINK_ROCE
-				 ? IBV_QPF_GRH_REQUIRED
-				 : 0,
+		.link_layer = by_gid ? IBV_LINK_LAYER_UNSPECIFIED
+			      : ib   ? IBV_LINK_LAYER_INFINIBAND
+				     : IBV_LINK_LAYER_ETHERNET,
+		.flags = device->settings->require_grh ? IBV_QPF_GRH_REQUIRED : 0,
 	};
 
 	if (call_fails("ibv_query_port"))
 		return errno;
 	if (!port_exists(port))
 		return errno = EINVAL;
-	memset(attr, 0, size);
-	memcpy(attr, &full, MIN(size, sizeof(full)));
+	answer_copy(attr, size, &full, sizeof(full));
 	return 0;
 }
 
@@ -174,9 +174,20 @@ bool path_is_valid(const struct device *device, const struct ibv_ah_attr *path)
 	if (!port_exists(path->port_num) || path->sl > 15)
 		return false;
 	if (!path->is_global)
-		return link != LINK_ROCE && !device->settings->require_grh;
+		return !device->settings->require_grh &&
+		       !model_has(device->settings, ROUTES_BY_GID);
 	return path->grh.flow_label < BIT(20) &&
 	       port_gid(link, device->index, path->port_num, path->grh.sgid_index, &source);
+}
+
+bool path_names_gid_of(enum link_kind link, const struct ibv_ah_attr *path, unsigned device,
+		       unsigned port)
+{
+	struct ibv_gid_entry destination;
+
+	return path->is_global &&
+	       port_gid(link, device, port, path->grh.sgid_index, &destination) &&
+	       !memcmp(&destination.gid, &path->grh.dgid, sizeof(union ibv_gid));
 }
 
 bool path_reaches(const struct device *from, const struct ibv_ah_attr *path,
@@ -184,11 +195,10 @@ bool path_reaches(const struct device *from, const struct ibv_ah_attr *path,
 {
 	enum link_kind link = from->settings->link;
 	unsigned port = target->attr.port_num;
-	struct ibv_gid_entry destination;
 
 	if (node->devices[target->device].link != link)
 		return false;
-	if (link == LINK_IB && from->settings->model != MODEL_EFA &&
+	if (link == LINK_IB && !model_has(from->settings, ROUTES_BY_GID) &&
 	    path->dlid != port_lid(target->device, port))
 		return false;
 	if (!path->is_global)
@@ -197,8 +207,7 @@ bool path_reaches(const struct device *from, const struct ibv_ah_attr *path,
 	if (transport_is_connected(target->transport) && link == LINK_ROCE &&
 	    target->attr.ah_attr.grh.sgid_index != path->grh.sgid_index)
 		return false;
-	port_gid(link, target->device, port, path->grh.sgid_index, &destination);
-	return !memcmp(&destination.gid, &path->grh.dgid, sizeof(union ibv_gid));
+	return path_names_gid_of(link, path, target->device, port);
 }
 
 void link_take_down(struct device *device)
@@ -208,8 +217,9 @@ void link_take_down(struct device *device)
 	for (int port = 1; port <= PORTS; port++) {
 		if (atomic_exchange(&sim.node->ports[device->index][port - 1].down, true))
 			continue;
-		LIST_FOREACH(context, &sim.contexts, link)
-		if (context->verbs.context.device == &device->verbs)
-			event_raise_port(context, IBV_EVENT_PORT_ERR, port);
+		for (context = LIST_FIRST(&sim.contexts); context;
+		     context = LIST_NEXT(context, link))
+			if (context->verbs.context.device == &device->verbs)
+				event_raise_port(context, IBV_EVENT_PORT_ERR, port);
 	}
 }

@@ -58,18 +58,29 @@ static void fork_start_child(void)
 	fork_resume();
 }
 
+static void device_classify(struct device *device)
+{
+	bool iwarp = device->settings->link == LINK_IWARP;
+
+	device->verbs.node_type = iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
+	device->verbs.transport_type = iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;
+	if (model_has(device->settings, ROUTES_BY_GID)) {
+		device->verbs.node_type = IBV_NODE_UNSPECIFIED;
+		device->verbs.transport_type = IBV_TRANSPORT_UNSPECIFIED;
+	}
+}
+
 static void process_init(void)
 {
 	settings_load(&sim.settings);
 	for (unsigned i = 0; i < DEVICES; i++) {
 		struct device *device = &sim.devices[i];
 		struct ibv_device *verbs = &device->verbs;
-		bool iwarp = sim.settings.devices[i].link == LINK_IWARP;
 
+		model_apply(&sim.settings.devices[i]);
 		device->index = i;
 		device->settings = &sim.settings.devices[i];
-		verbs->node_type = iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
-		verbs->transport_type = iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;
+		device_classify(device);
 		snprintf(verbs->name, sizeof(verbs->name), "sim%u", i);
 		snprintf(verbs->dev_name, sizeof(verbs->dev_name), "simverbs%u", i);
 		snprintf(verbs->dev_path, sizeof(verbs->dev_path),

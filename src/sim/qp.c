@@ -11,10 +11,10 @@ static bool transport_receives(enum transport transport)
 	return transport != XRC_SEND && transport != XRC_RECV && transport != DC_SEND;
 }
 
-static bool transport_is_offered(const struct device_settings *device, enum transport transport)
+bool transport_is_offered(const struct device_settings *device, enum transport transport)
 {
-	if (device->model == MODEL_EFA)
-		return transport == UD || transport == SRD;
+	if (!(model_of(device)->transports & BIT(transport)))
+		return false;
 	if (device->link == LINK_IWARP)
 		return transport == RC;
 	return transport != RAW || device->link == LINK_ROCE;
@@ -30,11 +30,9 @@ static int init_check(const struct device *device, const struct ibv_qp_init_attr
 
 	if (init->comp_mask & ~known || !transport_is_offered(limits, transport))
 		return EOPNOTSUPP;
-	if (transport == UC && limits->vendor_id == VENDOR_BROADCOM)
-		return EINVAL;
 	/* Each of the flags has its opcode's bit. */
 	if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
-	    (limits->model == MODEL_GENERIC ||
+	    (!model_has(limits, HAS_BUILDER) ||
 	     (transport_sends(transport) &&
 	      init->send_ops_flags & ~(uint64_t)send_opcodes(device, transport))))
 		return EOPNOTSUPP;
@@ -109,8 +107,10 @@ static int queues_open(struct qp *qp)
 	qp->rq = qp->verbs.srq ? &((struct srq *)qp->verbs.srq)->rq : &qp->own_rq;
 	if (qp->verbs.srq)
 		return 0;
-	return rq_open(qp->rq, NULL, qp->verbs.pd->handle, qp->cap.max_recv_wr,
-		       qp->cap.max_recv_sge);
+	if (rq_open(qp->rq, qp->verbs.pd->handle, qp->cap.max_recv_wr, qp->cap.max_recv_sge))
+		return ENOMEM;
+	qp->rq->drops_empty = model_has(qp->device->settings, DROPS_EMPTY_RECEIVES);
+	return 0;
 }
 
 static void qp_publish(struct qp *qp)
@@ -146,6 +146,8 @@ struct ibv_qp *qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex
 	int error = init_check(device_of(context), init, transport);
 	struct qp *qp;
 
+	if (error && error != ENOMEM && model_has(settings_of(context), REFUSES_QPS_SILENTLY))
+		return NULL;
 	if (error)
 		return fail_with(error);
 	qp = call_fails("ibv_create_qp") ? NULL : object_new(OBJECT_QP, sizeof(*qp));

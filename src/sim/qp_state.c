@@ -73,7 +73,7 @@ static bool values_are_valid(const struct qp *qp, const struct ibv_qp_attr *attr
 		{ IBV_QP_MIN_RNR_TIMER, attr->min_rnr_timer, 0, 31 },
 		{ IBV_QP_RETRY_CNT, attr->retry_cnt, 0, 7 },
 		{ IBV_QP_RNR_RETRY, attr->rnr_retry, 0, 7 },
-		{ IBV_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, limits->max_rd_atom },
+		{ IBV_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic, 0, limits->max_init_rd_atom },
 		{ IBV_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic, 0, limits->max_rd_atom },
 		{ IBV_QP_RATE_LIMIT, attr->rate_limit, 0, MAX_PACING_KBPS },
 	};
@@ -206,7 +206,7 @@ EXPORT int ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask
 		return errno;
 	*attr = qp->shared->attr;
 	attr->qp_state = attr->cur_qp_state = verbs->state = qp->shared->state;
-	if (qp->device->settings->vendor_id == VENDOR_INTEL)
+	if (model_has(qp->device->settings, HIDES_ADDRESS))
 		attr->ah_attr = (struct ibv_ah_attr){ 0 };
 	attr->cap = qp->cap;
 	*init = (struct ibv_qp_init_attr){ verbs->qp_context, verbs->send_cq, verbs->recv_cq,

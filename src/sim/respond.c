@@ -51,8 +51,6 @@ static void receive_complete(const struct response *response, const struct recei
 {
 	const struct request *request = response->request;
 	const struct qp *sender = response->message->qp;
-	struct shared_rq *rq = response->rq;
-	uint32_t limit = rq->limit;
 
 	wc.wr_id = receive->wr_id;
 	wc.qp_num = qpn_of(response->node, response->index);
@@ -65,12 +63,10 @@ static void receive_complete(const struct response *response, const struct recei
 		wc.wc_flags |= IBV_WC_WITH_IMM;
 		wc.imm_data = request->imm_data;
 	}
-	rq->tail++;
+	response->rq->tail++;
 	cq_push_inbound(response->node, response->cq,
 			&(struct completion){ .wc = wc, .qp_serial = response->target->serial },
 			request->flags & IBV_SEND_SOLICITED);
-	if (rq->head - rq->tail < limit && atomic_exchange(&rq->limit, 0))
-		node_notify(response->node, NOTICE_SRQ_LIMIT, rq - response->node->rqs);
 }
 
 /* Finds the receive's buffers, less their first `skip` bytes. */
@@ -191,6 +187,16 @@ static bool connection_allows(const struct response *response)
 	       response->request->length <= mtu_bytes(MIN(near->path_mtu, far->path_mtu));
 }
 
+static bool knows_requester(const struct response *response)
+{
+	const struct shared_qp *target = response->target;
+	const struct shared_port *port =
+		&response->node->ports[target->device][target->attr.port_num - 1];
+
+	return !model_has(&response->node->devices[target->device], NEEDS_RETURN_ADDRESS) ||
+	       port->handles[response->message->qp->device->index];
+}
+
 int respond(const struct message *message, struct node *node, uint32_t index)
 {
 	const struct request *request = message->request;
@@ -209,6 +215,8 @@ int respond(const struct message *message, struct node *node, uint32_t index)
 		response.pd = response.rq->pd;
 		response.cq = response.rq->cq;
 	}
+	if (!opcode_is_send(request->opcode) && !knows_requester(&response))
+		return IBV_WC_REM_OP_ERR;
 	if (opcode_takes_receive(request->opcode)) {
 		receive = rq_peek(node, response.rq);
 		/* iWARP has no RNR, which is why its senders need credits. */
@@ -216,7 +224,7 @@ int respond(const struct message *message, struct node *node, uint32_t index)
 			return refuse(&response, NOTICE_FATAL, IBV_WC_REM_OP_ERR);
 		if (!receive)
 			return NO_RECEIVE;
-		if (request->opcode != IBV_WR_RDMA_WRITE_WITH_IMM)
+		if (opcode_is_send(request->opcode))
 			return respond_to_send(&response, receive);
 	}
 	if (request->opcode == IBV_WR_RDMA_READ)

@@ -20,39 +20,39 @@ enum {
 enum link_kind {
 	LINK_IB,
 	LINK_ROCE,
-	LINK_IWARP
+	LINK_IWARP,
+	LINK_UNSET
 };
-enum model {
+enum model_name {
 	MODEL_GENERIC,
 	MODEL_CONNECTX,
-	MODEL_EFA
+	MODEL_EFA,
+	MODEL_BNXT_RE,
+	MODEL_IRDMA
 };
 
-/* Requests count from 1, so 0 turns a fault off. */
-/* Those whose drivers' habits a device takes on with --pci-id. */
-enum {
-	VENDOR_BROADCOM = 0x14e4,
-	VENDOR_INTEL = 0x8086
-};
+/* Until model_apply(), which also settles the link and the PCI ids. */
+#define LIMIT_UNSET UINT64_MAX
 
 struct device_settings {
 	enum link_kind link;
-	enum model model;
+	enum model_name model;
 	bool require_grh;
 	bool no_peer_memory;
 	bool no_dmabuf;
 	bool no_odp;
 	bool no_thread_domains;
-	uint32_t vendor_id, part_id; /* 0 for the model's */
+	uint32_t vendor_id, part_id;
 	bool no_relaxed_ordering;
 	bool port_down[PORTS];
 	uint64_t mtu_bytes;
 	uint64_t max_qp;
 	uint64_t max_cqe;
 	uint64_t max_qp_wr;
-	uint64_t max_rd_atom;
+	uint64_t max_rd_atom, max_init_rd_atom;
 	uint64_t max_inline_bytes;
 
+	/* Requests count from 1, so 0 turns a fault off. */
 	uint64_t latency_ns[MAX_LATENCIES];
 	unsigned latencies;
 	double bits_per_ns;

@@ -57,7 +57,6 @@ uint32_t table_add(struct table *table, void *object);
 /* thread.c: the device thread, which acts on notices and on delays that no poll attends to. */
 
 int thread_start(void);
-
 void thread_stop(void);
 void thread_wake_by(uint64_t deadline_ns);
 
@@ -94,6 +93,8 @@ bool port_gid(enum link_kind link, unsigned device, unsigned port, unsigned inde
 	      struct ibv_gid_entry *entry);
 uint16_t port_pkey(unsigned index);
 bool path_is_valid(const struct device *device, const struct ibv_ah_attr *path);
+bool path_names_gid_of(enum link_kind link, const struct ibv_ah_attr *path, unsigned device,
+		       unsigned port);
 bool path_reaches(const struct device *from, const struct ibv_ah_attr *path,
 		  const struct node *node, const struct shared_qp *target);
 void link_take_down(struct device *device);
@@ -147,11 +148,14 @@ void cq_push_local(struct cq *cq, const struct completion *completion);
 void cq_push_inbound(struct node *node, uint32_t index, const struct completion *completion,
 		     bool solicited);
 
-/* rq.c */
+/* rq.c and srq.c */
 
 void rq_ops_install(struct context *context);
-int rq_open(struct rq *rq, struct srq *owner, uint32_t pd, uint32_t depth, uint32_t max_sge);
+void srq_ops_install(struct context *context);
+int rq_open(struct rq *rq, uint32_t pd, uint32_t depth, uint32_t max_sge);
 void rq_close(struct rq *rq);
+/* Entries before `freed` may be used again. */
+int rq_post(struct rq *rq, uint32_t freed, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 /* The oldest receive that no message has taken, or NULL. */
 struct receive *rq_peek(struct node *node, struct shared_rq *rq);
 void rq_flush(struct qp *qp);
@@ -159,12 +163,13 @@ void rq_flush(struct qp *qp);
 /* qp.c and qp_state.c */
 
 void qp_ops_install(struct context *context);
+bool transport_is_offered(const struct device_settings *device, enum transport transport);
 struct ibv_qp *qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *init,
 			 enum transport transport);
 void qp_enter_error(struct qp *qp);
 int qp_set_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr);
 
-/* send.c and builder.c: the send queue and its two posting interfaces. */
+/* post.c, builder.c and send.c: the two posting interfaces, and the send queue behind them. */
 
 int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 unsigned send_opcodes(const struct device *device, enum transport transport);
@@ -177,6 +182,8 @@ int request_add_inline(const struct qp *qp, struct request *request, const void 
 		       size_t length);
 /* Posts all staged requests or, on error, none. */
 int send_commit(struct qp *qp);
+/* Takes up the requests that were just posted. */
+void send_start(struct qp *qp);
 /* Carries out the requests that are due, and schedules the rest. */
 void send_advance(struct qp *qp);
 void send_flush(struct qp *qp);
@@ -219,7 +226,6 @@ struct message {
 };
 
 struct node *request_node(struct qp *qp, const struct request *request);
-bool port_carries(const struct node *node, const struct shared_qp *qp);
 bool target_listens(const struct node *node, const struct shared_qp *target);
 /* Hardware silently discards whatever fails this. */
 bool target_accepts(const struct message *message, const struct node *node,
@@ -228,7 +234,7 @@ int deliver(struct qp *qp, const struct request *request);
 /* Does the responder's part. Needs the node's ingress lock. */
 int respond(const struct message *message, struct node *node, uint32_t index);
 
-/* rules.c and ethernet.c: multicast and raw Ethernet. */
+/* rules.c, multicast.c, flow.c, ethernet.c and pcap.c */
 
 /* Makes this process known to the others as one that sends to rules, or has some. */
 void listeners_discover(void);
@@ -239,8 +245,9 @@ struct ibv_flow *rule_add(struct qp *qp, enum object_kind kind, const struct rul
 void rule_remove(enum object_kind kind, struct ibv_flow *flow);
 bool gid_is_multicast(const union ibv_gid *gid);
 void multicast_offer(const struct message *message, struct node *node);
-void ethernet_ops_install(struct context *context);
+void flow_ops_install(struct context *context);
 int ethernet_transmit(const struct message *message);
+void pcap_tap(const struct message *message);
 
 /* counters.c */
 

@@ -25,7 +25,6 @@ static void notice_handle(struct notice notice)
 		[NOTICE_FATAL] = IBV_EVENT_QP_FATAL,
 	};
 	struct cq *cq = sim.cqs.objects[notice.index];
-	struct srq *srq = sim.rqs.objects[notice.index];
 	struct qp *qp = sim.qps.objects[notice.index];
 
 	switch (notice.kind) {
@@ -36,11 +35,6 @@ static void notice_handle(struct notice notice)
 	case NOTICE_OVERRUN:
 		if (cq)
 			event_raise(cq->verbs.context, IBV_EVENT_CQ_ERR, cq, &cq->unacked);
-		break;
-	case NOTICE_SRQ_LIMIT:
-		if (srq)
-			event_raise(srq->verbs.context, IBV_EVENT_SRQ_LIMIT_REACHED, srq,
-				    &srq->unacked);
 		break;
 	default:
 		if (qp && qp->shared->state == IBV_QPS_ERR) {

@@ -48,7 +48,7 @@ void window_open(struct window *window, char *base, size_t length)
 	if (held &&
 	    copy_own(&(struct iovec){ start, bytes },
 		     &(struct iovec){ sim.node->arena + offset, bytes }) &&
-	    arena_map(offset, start, bytes)) {
+	    node_map(offset, start, bytes)) {
 		*window = (struct window){ start, bytes, offset };
 		*slot = window;
 	} else {

@@ -64,6 +64,10 @@ static struct ibv_ah_attr path_to(struct end *end, int device)
 			.sgid_index = 3,
 			.hop_limit = 64
 		};
+	} else if (!port.lid && port.link_layer == IBV_LINK_LAYER_UNSPECIFIED) {
+		path.is_global = 1;
+		path.grh.dgid = (union ibv_gid){ .raw = { 0xfe, 0x80, [8] = 2, [11] = 0xff,
+							  0xfe, [15] = path.dlid } };
 	}
 	return path;
 }

@@ -182,3 +182,36 @@ CASE(memlock_counts_what_is_registered)
 	assert_non_null(end.mr);
 	end_close(&end);
 }
+
+CASE(efa_needs_signals_and_a_buffer_for_each_receive)
+{
+	struct pair pair = pair_open((struct wishes){ .type = IBV_QPT_UD });
+	struct ibv_recv_wr *bad, empty = { .wr_id = 1 };
+
+	assert_int_equal(post(&pair.a, IBV_WR_SEND, 8, 0), EINVAL);
+	assert_int_equal(ibv_post_recv(pair.b.qp, &empty, &bad), 0);
+	post_receive(&pair.b, 64);
+	run(&pair.a, IBV_WR_SEND, 8, IBV_WC_SUCCESS);
+	assert_int_equal(expect(&pair.b, IBV_WC_SUCCESS).wr_id, 64);
+	pair_close(&pair);
+}
+
+CASE(bnxt_re_builds_one_request_at_a_time)
+{
+	struct pair pair = pair_open((struct wishes){ .extended = true });
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(pair.a.qp);
+
+	run(&pair.a, IBV_WR_RDMA_WRITE, 8, IBV_WC_SUCCESS);
+	for (int count = 1; count <= 2; count++) {
+		ibv_wr_start(qp);
+		for (int i = 0; i < count; i++) {
+			ibv_wr_rdma_write(qp, pair.a.rkey, pair.a.remote_addr);
+			if (count == 1)
+				ibv_wr_set_inline_data(qp, pair.a.buffer, 8);
+			else
+				ibv_wr_set_sge(qp, pair.a.mr->lkey, (uintptr_t)pair.a.buffer, 8);
+		}
+		assert_int_equal(ibv_wr_complete(qp), EINVAL);
+	}
+	pair_close(&pair);
+}

@@ -18,6 +18,8 @@ def cases(bench, pattern, sim="", **options):
     ("depths_*", "--model connectx"),
     ("depths_*", "--model connectx --null"),
     ("null_*", "--model connectx --null"),
+    ("efa_*", "--model efa --max-inline 64"),
+    ("bnxt_re_*", "--model bnxt_re"),
     ("ethernet_*", "--link roce"),
     ("iwarp_*", "--link iWARP"),
     ("fork_*", ""),
