@@ -24,11 +24,6 @@ static uint8_t *put(uint8_t *to, uint32_t value, size_t bytes)
 	return to;
 }
 
-static uint8_t *put_bytes(uint8_t *to, const uint8_t *from, size_t bytes)
-{
-	return mempcpy(to, from, bytes);
-}
-
 static uint16_t get_16(const uint8_t *from)
 {
 	return (uint16_t)(from[0] << 8 | from[1]);
@@ -92,8 +87,8 @@ static uint8_t *put_destination(uint8_t *to, const struct raw_config *raw)
 	const uint8_t ipv6_group[] = { 0x33, 0x33, ip[12], ip[13], ip[14], ip[15] };
 
 	if (raw->destination.has_mac || !raw->multicast)
-		return put_bytes(to, raw->destination.mac, ETHER_ADDR_LEN);
-	return put_bytes(to, raw->network == RAW_IPV6 ? ipv6_group : ipv4_group, ETHER_ADDR_LEN);
+		return mempcpy(to, raw->destination.mac, ETHER_ADDR_LEN);
+	return mempcpy(to, raw->network == RAW_IPV6 ? ipv6_group : ipv4_group, ETHER_ADDR_LEN);
 }
 
 static uint8_t *put_ethernet(uint8_t *to, const uint8_t *end, const struct raw_config *raw,
@@ -102,7 +97,7 @@ static uint8_t *put_ethernet(uint8_t *to, const uint8_t *end, const struct raw_c
 	uint32_t priority = raw->vlan_priority == VLAN_PRIORITY_VARIES ? index % VLAN_PRIORITIES
 								       : raw->vlan_priority;
 
-	to = put_bytes(put_destination(to, raw), raw->source.mac, ETHER_ADDR_LEN);
+	to = mempcpy(put_destination(to, raw), raw->source.mac, ETHER_ADDR_LEN);
 	if (raw->vlan)
 		to = put(put(to, ETHERTYPE_VLAN, 2), priority << 13 | VLAN_ID, 2);
 
@@ -138,8 +133,8 @@ static uint8_t *put_ip(uint8_t *header, const uint8_t *end, const struct config 
 		to = put(to, IPV4_DONT_FRAGMENT, 4);
 		to = put(put(put(to, raw->hop_limit, 1), protocol_number(raw), 1), 0, 2);
 	}
-	to = put_bytes(to, raw->source.ip, address_bytes(raw));
-	to = put_bytes(to, raw->destination.ip, address_bytes(raw));
+	to = mempcpy(to, raw->source.ip, address_bytes(raw));
+	to = mempcpy(to, raw->destination.ip, address_bytes(raw));
 	if (raw->network == RAW_IPV4)
 		put(header + 10, checksum_of(sum_words(0, header, IPV4_HEADER_BYTES)), 2);
 	return to;

@@ -33,6 +33,10 @@ static int check_transport(const struct device *device, const struct config *con
 	if (device->iwarp && transport != TRANSPORT_RC && transport != TRANSPORT_RAW)
 		return fail(STATUS_UNSUPPORTED, "%s is an iWARP device, which has RC but not %s",
 			    device->name, transport_name(transport));
+	if (device_is_efa(device) && transport != TRANSPORT_SRD && transport != TRANSPORT_UD)
+		return fail(STATUS_UNSUPPORTED,
+			    "%s is an EFA device, which has SRD and UD but not %s", device->name,
+			    transport_name(transport));
 	if (transport == TRANSPORT_XRC &&
 	    !(device->attr.orig_attr.device_cap_flags & IBV_DEVICE_XRC))
 		return fail(STATUS_UNSUPPORTED, "%s does not support XRC", device->name);
@@ -51,6 +55,12 @@ static int check_transport(const struct device *device, const struct config *con
 	return 0;
 }
 
+/* EFA's general limits are the lowest of several, and would refuse what it can do. */
+static bool limits_are_too_low(const struct config *config)
+{
+	return config->workload.transport == TRANSPORT_SRD;
+}
+
 static int check_receive_depth(const struct device *device, const struct config *config)
 {
 	const struct ibv_device_attr *limits = &device->attr.orig_attr;
@@ -59,8 +69,9 @@ static int check_receive_depth(const struct device *device, const struct config 
 		return 0;
 	if (config->queue.srq && !limits->max_srq)
 		return fail(STATUS_UNSUPPORTED, "%s has no shared receive queues", device->name);
-	/* There the default grows with the count, so the endpoint fits it to the device. */
-	if (transport_is_lossy(config->workload.transport))
+	/* Where it is lossy the default grows with the count, so the endpoint fits it to the
+	 * device. */
+	if (transport_is_lossy(config->workload.transport) || limits_are_too_low(config))
 		return 0;
 	if (config->queue.srq)
 		return check_limit(device, "--rx-depth", config->queue.rx_depth,
@@ -73,14 +84,13 @@ static int check_sizes(const struct device *device, const struct config *config)
 {
 	const struct workload *workload = &config->workload;
 
-	/* EFA's general limits are the lowest of several, and would refuse what it can do. */
-	if (workload->transport == TRANSPORT_SRD)
+	if (check_receive_depth(device, config))
+		return -1;
+	if (limits_are_too_low(config))
 		return 0;
 	if (config_sends(config) &&
 	    check_limit(device, "--tx-depth", config->queue.tx_depth,
 			(uint64_t)device->attr.orig_attr.max_qp_wr, "max_qp_wr"))
-		return -1;
-	if (check_receive_depth(device, config))
 		return -1;
 	if (workload->transport == TRANSPORT_UD || workload->transport == TRANSPORT_RAW)
 		return 0;
@@ -124,7 +134,8 @@ int adapters_check(const struct adapters *adapters, const struct config *config)
 void adapters_fit_config(const struct adapters *adapters, struct config *config)
 {
 	for (uint32_t i = 0; i < adapters->count; i++) {
-		if (config->queue.cq_moderation <= 1 || !device_signals_all(&adapters->devices[i]))
+		/* EFA refuses a request that asks for no completion, on UD as on SRD. */
+		if (config->queue.cq_moderation <= 1 || !device_is_efa(&adapters->devices[i]))
 			continue;
 		if (config_has(config, "cq-mod"))
 			log_warning("--cq-mod has no effect on %s, which completes every request",

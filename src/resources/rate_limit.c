@@ -60,9 +60,8 @@ enum ibv_rate rate_limit_static_rate(const struct device *device, const struct c
 
 static int check_static_rate(const struct device *device, const struct config *config)
 {
-	if (device_is_software(device))
-		return fail(STATUS_UNSUPPORTED,
-			    "%s is a software device, and would ignore a hardware rate limit",
+	if (device_ignores_static_rate(device))
+		return fail(STATUS_UNSUPPORTED, "%s would ignore a hardware rate limit",
 			    device->name);
 	if (config->workload.transport == TRANSPORT_RAW)
 		return fail(STATUS_SETUP, "raw Ethernet has no static rate");

@@ -10,9 +10,11 @@ enum {
 	VENDOR_INTEL = 0x8086,
 	VENDOR_MELLANOX = 0x15b3,
 	VENDOR_MELLANOX_OUI = 0x02c9,
+	VENDOR_NEBULA = 0x1f0f,
 	VENDOR_QLOGIC = 0x1077,
 	VENDOR_SOFT_IWARP = 0x626d74,
 	VENDOR_SOFT_ROCE = 0xffffff,
+	VENDOR_YUNSILICON = 0x1f67,
 };
 
 #define PART_CONNECTX_3 0x1003
@@ -27,6 +29,11 @@ bool device_is_mellanox(const struct device *device)
 	return vendor_of(device) == VENDOR_MELLANOX || vendor_of(device) == VENDOR_MELLANOX_OUI;
 }
 
+bool device_is_efa(const struct device *device)
+{
+	return vendor_of(device) == VENDOR_AMAZON;
+}
+
 bool device_is_software(const struct device *device)
 {
 	uint32_t vendor = vendor_of(device);
@@ -37,9 +44,12 @@ bool device_is_software(const struct device *device)
 	return vendor == VENDOR_SOFT_IWARP;
 }
 
-bool device_signals_all(const struct device *device)
+bool device_ignores_static_rate(const struct device *device)
 {
-	return vendor_of(device) == VENDOR_AMAZON;
+	uint32_t vendor = vendor_of(device);
+
+	return device_is_software(device) || device_is_efa(device) || vendor == VENDOR_BROADCOM ||
+	       vendor == VENDOR_INTEL;
 }
 
 bool device_builds_requests(const struct device *device, bool with_inline_data)
@@ -73,6 +83,13 @@ static bool is_intel_x722(uint32_t part)
 	       part == 0x37d9;
 }
 
+static uint32_t nebula_inline_bytes(uint32_t part, bool datagram)
+{
+	if (part >= 0x3500 && part <= 0x3505)
+		return datagram ? 434 : 465;
+	return datagram ? 0 : 32;
+}
+
 static uint32_t common_inline_bytes(const struct workload *workload)
 {
 	if (workload->transport == TRANSPORT_DC)
@@ -84,6 +101,8 @@ static uint32_t common_inline_bytes(const struct workload *workload)
 
 uint32_t device_default_inline_bytes(const struct device *device, const struct workload *workload)
 {
+	uint32_t part = device->attr.orig_attr.vendor_part_id;
+
 	if (!workload_is_ping_pong(workload))
 		return 0;
 	switch (vendor_of(device)) {
@@ -96,11 +115,14 @@ uint32_t device_default_inline_bytes(const struct device *device, const struct w
 		return 96;
 	case VENDOR_AMAZON:
 	case VENDOR_HUAWEI:
+	case VENDOR_YUNSILICON:
 		return 32;
+	case VENDOR_NEBULA:
+		return nebula_inline_bytes(part, workload->transport == TRANSPORT_UD);
 	case VENDOR_QLOGIC:
 		return 128;
 	case VENDOR_INTEL:
-		return is_intel_x722(device->attr.orig_attr.vendor_part_id) ? 48 : 101;
+		return is_intel_x722(part) ? 48 : 101;
 	default:
 		return 0;
 	}

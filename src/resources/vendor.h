@@ -5,12 +5,13 @@
 /* What we know of particular devices, and the calls that need a vendor's library. */
 
 bool device_is_mellanox(const struct device *device);
+bool device_is_efa(const struct device *device);
 
 /* Soft-RoCE and soft iWARP. */
 bool device_is_software(const struct device *device);
 
-/* EFA refuses a request that asks for no completion. */
-bool device_signals_all(const struct device *device);
+/* Whether its driver is known to take a static rate and do nothing with it. */
+bool device_ignores_static_rate(const struct device *device);
 
 /* Whether the provider's ibv_wr_* calls, if it has them, do what their man page says. */
 bool device_builds_requests(const struct device *device, bool with_inline_data);

@@ -6,11 +6,8 @@
 
 #include <infiniband/efadv.h>
 
-#if HAVE_DECL_EFADV_DEVICE_ATTR_CAPS_RDMA_WRITE
-#define WRITE_CAPABILITY EFADV_DEVICE_ATTR_CAPS_RDMA_WRITE
-#else
-#define WRITE_CAPABILITY 0
-#endif
+/* EFADV_DEVICE_ATTR_CAPS_RDMA_WRITE. Older headers lack it, and only the library must be new. */
+#define WRITE_CAPABILITY (1 << 3)
 
 #ifdef HAVE_STRUCT_EFADV_QP_INIT_ATTR_SL
 #define TAKES_SERVICE_LEVEL true
@@ -26,11 +23,9 @@ static int check_rdma(const struct device *device, const struct efadv_device_att
 	bool reads = workload->verb == VERB_READ;
 	uint32_t needed = reads ? EFADV_DEVICE_ATTR_CAPS_RDMA_READ : WRITE_CAPABILITY;
 
-	if (!needed)
-		return fail(STATUS_SETUP, "writes over SRD need a build against a newer libefa");
 	if (!(abilities->device_caps & needed))
-		return fail(STATUS_UNSUPPORTED, "%s cannot %s over SRD", device->name,
-			    reads ? "read" : "write");
+		return fail(STATUS_UNSUPPORTED, "%s, or this libefa, cannot %s over SRD",
+			    device->name, reads ? "read" : "write");
 	if (workload_largest_size(workload) > abilities->max_rdma_size)
 		return fail(STATUS_UNSUPPORTED,
 			    "--size %u is above the limit of %s, %u (max_rdma_size)",

@@ -37,6 +37,7 @@ SURVIVABLE = [
     r"(connect|getsockopt) at tcp\.c",  # the client dials again
     r"rdma_resolve_(addr|route) at \S+ < dial\.c",  # likewise
     r"recv at tcp_listener\.c",  # the server drops that caller, which dials again
+    r"rdma_(bind_addr|listen) at listener\.c",  # for IPv6, where the server keeps to IPv4
     r"ibv_query_qp ",  # the banner shows the values that were asked for
 ]
 # These come after the result, and so need only be reported.

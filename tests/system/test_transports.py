@@ -7,6 +7,8 @@ import pytest
 
 CONNECTX = "--model connectx"
 EFA = "--model efa"
+BNXT_RE = "--model bnxt_re"
+IRDMA = "--model irdma"
 ROCE = "--link roce"
 PEERS = [None, "server", "client"]
 
@@ -77,6 +79,10 @@ def test_srd_with_stock(bench, stock):
     ("-b -r 300", "--max-qp-wr 256", "--rx-depth 300 is above the limit of sim0, 256 (max_qp_wr)"),
     ("-q 9", "--max-qp 8", "--qp 9 is above the limit of sim0, 8 (max_qp)"),
     ("-s 1025M", "", "(max_msg_sz)"),
+    ("--rate_limit=10 --rate_limit_type=HW", BNXT_RE, "would ignore a hardware rate limit"),
+    ("-b --use-srq", IRDMA, "no shared receive queues"),
+    ("-b -c SRD --use-srq", EFA, "no shared receive queues"),
+    ("", EFA, "has SRD and UD but not RC"),
     ("-e -X 4", "", "--vector 4 is above the limit of sim0, 3"),
 ])
 def test_beyond_the_device(bench, options, sim, reason):
@@ -178,10 +184,11 @@ def test_iwarp_reader_takes_writes(bench):
 
 @pytest.mark.parametrize("command, relaxed", [
     ("ib_write_bw", True), ("ib_write_bw --disable_pcie_relaxed", False), ("ib_write_lat", False),
-    ("ib_write_lat --write_with_imm", False), ("ib_send_lat", True),
+    ("ib_write_lat --write_with_imm", False), ("ib_send_lat", True), ("ib_read_bw", False),
 ])
 def test_relaxed_ordering(bench, command, relaxed):
-    server, _ = bench.pair(f"{command} -n 10")
+    server, _ = bench.pair(f"{command} -n 10",
+                           sim="--no-relaxed-ordering" if "read" in command else "")
     assert [bool(mr["access"] & RELAXED) for mr in server.stats["mrs"]] == [relaxed]
     assert server.banner["PCIe relax order"] == ("ON" if relaxed else "OFF")
 
@@ -192,8 +199,11 @@ def test_relaxed_ordering(bench, command, relaxed):
     ("ib_send_lat -c UD", CONNECTX, 188),
     ("ib_send_lat -c DC", CONNECTX, 150),
     ("ib_send_lat -c SRD", EFA, 32),
-    ("ib_send_lat", "--pci-id 0x14e4:0x1750", 96),
+    ("ib_send_lat", BNXT_RE, 96),
+    ("ib_write_lat", IRDMA, 101),
     ("ib_send_lat", "--pci-id 0x8086:0x37d0", 48),
+    ("ib_write_lat", "--pci-id 0x1f67:0x1011", 32),
+    ("ib_send_lat -c UD", "--pci-id 0x1f0f:0x3500", 434),
     ("ib_send_lat", "", 0),
     ("ib_send_bw -s 2", CONNECTX, 0),
     ("ib_send_bw -s 2 -I 33", "", 33),
@@ -244,10 +254,12 @@ def test_posting(bench, options, sim, api, lock_free):
     ("ib_write_bw --rate_limit=10", "", 0),
     ("ib_write_bw --rate_limit=9", CONNECTX, 0),
     ("ib_read_bw --rate_limit=10", CONNECTX, 0),
+    ("ib_write_bw --rate_limit=10 -q 2", CONNECTX, 0),
 ])
 def test_hardware_limits_the_rate_only_where_it_is_sure_to(bench, command, sim, static_rate):
     _, client = bench.pair(f"{command} --report_gbits", sim=sim)
-    assert only_qp(client)["ah_attr"]["static_rate"] == static_rate
+    assert {qp["ah_attr"]["static_rate"] for qp in qps(client)} == {static_rate}
+    assert ("holds for the sum" in client.stderr) == ("-q" in command)
     assert client.row.average <= 10.1
 
 
@@ -265,7 +277,8 @@ def test_packet_pacing(bench):
     ("ib_write_bw --tclass=96 --flow_label=5 --dlid=1", "", ["tclass", "flow_label"]),
     ("ib_write_bw --tclass=96 --flow_label=5 -x 0 -S 1 -u 15", "", []),
     ("ib_write_bw --tclass=96 --dlid=1", ROCE, ["dlid"]),
-    ("ib_write_bw --tclass=96 -S 1 -u 15", "--link iwarp", ["tclass", "sl", "qp-timeout"]),
+    ("ib_write_bw --tclass=96 -m 512 -S 1 -u 15", "--link iwarp",
+     ["tclass", "mtu", "sl", "qp-timeout"]),
     ("ib_send_bw -c UD -u 15 --retry_count=2", "", ["qp-timeout", "retry_count"]),
     ("ib_read_bw -c SRD -o 2 --use_old_post_send", EFA, ["outs", "use_old_post_send"]),
     ("ib_write_bw --rate_limit=10 --burst_size=4", CONNECTX, ["burst_size"]),
@@ -281,13 +294,13 @@ def test_option_that_cannot_apply_draws_a_warning(bench, command, sim, unused):
 
 
 def test_gid_shows_where_the_driver_does_not_give_it_back(bench):
-    _, client = bench.pair("ib_write_bw -n 10", sim=f"{ROCE} --pci-id 0x8086:0x1593")
+    _, client = bench.pair("ib_write_bw -n 10", sim=IRDMA)
     assert client.banner["GID index"] == "3"
 
 
-@pytest.mark.parametrize("sim", ["--pci-id 0x14e4:0x1750", EFA])
+@pytest.mark.parametrize("sim", [BNXT_RE, IRDMA])
 def test_device_without_uc_is_named(bench, sim):
-    _, client = bench.pair("ib_write_bw -c UC -n 10", client_sim=sim, status=1)
+    _, client = bench.pair("ib_write_bw -c UC -n 10", client_sim=sim, server_sim=ROCE, status=1)
     assert "sim0 does not support UC" in client.stderr
     assert client.stats["alive"] == {}
 

@@ -50,6 +50,24 @@ static int fail_to_listen(const struct sockaddr_storage *address, int error)
 	return -1;
 }
 
+/* IPv4 serves by itself, unless a client that tries IPv6 first would reach another server. */
+static int listen_on_ipv6_too(struct listener *listener, struct sockaddr_storage *wildcard)
+{
+	struct cm_listener *cm = listener->carrier;
+	int error;
+
+	address_set_port(wildcard, listener->port);
+	error = listen_on(listener, &cm->ids[1], wildcard);
+	if (error <= 0)
+		return error;
+	if (error == EADDRINUSE)
+		return fail_to_listen(wildcard, error);
+	if (error != EAFNOSUPPORT)
+		log_warning("rdma_cm listens on IPv4 only, as IPv6 is refused: %s",
+			    strerror(error));
+	return 0;
+}
+
 static int cm_listener_open(struct listener *listener)
 {
 	struct sockaddr_storage address, wildcard;
@@ -69,14 +87,9 @@ static int cm_listener_open(struct listener *listener)
 	wildcard = address;
 	both = address_fall_back(&address);
 	error = listen_on(listener, &cm->ids[0], &address);
-	if (!error && both) {
-		address = wildcard;
-		address_set_port(&address, listener->port);
-		error = listen_on(listener, &cm->ids[1], &address);
-		if (error == EAFNOSUPPORT)
-			return 0;
-	}
-	return error > 0 ? fail_to_listen(&address, error) : error;
+	if (error)
+		return error > 0 ? fail_to_listen(&address, error) : -1;
+	return both ? listen_on_ipv6_too(listener, &wildcard) : 0;
 }
 
 static struct channel remove_caller(struct cm_listener *cm, uint32_t index)

@@ -11,6 +11,8 @@
 #define SEND_ID CM_DEPTH /* receives carry their slot */
 #define CREDIT (CM_WINDOW / 2)
 #define PROBE_NS (2 * NS_PER_S)
+/* An empty write's key is not checked, but some iWARP devices give 0 a meaning of its own. */
+#define PROBE_KEY 1
 #define DRAIN_NS NS_PER_S
 
 static bool has_room(const struct cm_stream *stream)
@@ -24,7 +26,11 @@ static int post(struct cm_stream *stream, enum ibv_wr_opcode opcode, const void 
 	uint8_t *slot = stream->chunks.out[stream->posted % CM_DEPTH];
 	struct ibv_sge chunk = { (uintptr_t)slot, (uint32_t)length, stream->mr->lkey };
 	struct ibv_send_wr request = {
-		.wr_id = SEND_ID, .sg_list = &chunk, .num_sge = length > 0, .opcode = opcode
+		.wr_id = SEND_ID,
+		.sg_list = &chunk,
+		.num_sge = length > 0,
+		.opcode = opcode,
+		.wr.rdma.rkey = PROBE_KEY,
 	};
 	struct ibv_send_wr *refused;
 
@@ -35,6 +41,7 @@ static int post(struct cm_stream *stream, enum ibv_wr_opcode opcode, const void 
 		return cm_fail_to("send on the control connection");
 	stream->posted++;
 	stream->posted_ns = monotonic_ns();
+	stream->probed = opcode == IBV_WR_RDMA_WRITE;
 	return 0;
 }
 
@@ -90,8 +97,8 @@ static int take_completions(struct channel *channel)
 
 	if (!ibv_get_cq_event(stream->completions, &cq, &unused)) {
 		ibv_ack_cq_events(cq, 1);
-		if (ibv_req_notify_cq(cq, 0))
-			return cm_fail_to("arm the control connection's CQ");
+		if (cm_stream_arm(stream))
+			return -1;
 	} else if (errno != EAGAIN) {
 		return cm_fail_to("read the control connection's events");
 	}
@@ -117,13 +124,22 @@ static int take_events(struct channel *channel)
 	return result;
 }
 
-/* Stock sends no heartbeats, and an idle QP notices nothing: an empty write is our keepalive. */
-static bool probe_is_due(const struct channel *channel)
+/*
+ * Stock sends no heartbeats, and an idle QP notices nothing: an empty write is our keepalive. iWARP
+ * has no ACK timeout, so there it stays incomplete, or is retransmitted until TCP gives up.
+ */
+static int keep_alive(struct channel *channel)
 {
-	const struct cm_stream *stream = channel->carrier;
+	struct cm_stream *stream = channel->carrier;
+	uint64_t quiet_ns = monotonic_ns() - stream->posted_ns;
 
-	return !channel->streaming && stream->posted && stream->posted == stream->completed &&
-	       !cm_is_iwarp(stream->id) && monotonic_ns() - stream->posted_ns > PROBE_NS;
+	if (!stream->posted || quiet_ns <= PROBE_NS)
+		return 0;
+	if (stream->posted == stream->completed)
+		return post(stream, IBV_WR_RDMA_WRITE, NULL, 0);
+	if (stream->probed && quiet_ns > stream->timeout_ns)
+		channel->state = CHANNEL_DEAD;
+	return 0;
 }
 
 static int cm_receive(struct channel *channel)
@@ -139,7 +155,7 @@ static int cm_receive(struct channel *channel)
 	     stream->uncredited -= CREDIT)
 		if (post(stream, IBV_WR_SEND, NULL, 0))
 			return -1;
-	return probe_is_due(channel) ? post(stream, IBV_WR_RDMA_WRITE, NULL, 0) : 0;
+	return channel->streaming ? 0 : keep_alive(channel);
 }
 
 static struct pollfd cm_watch(const struct channel *channel)

@@ -24,7 +24,8 @@ struct cm_stream {
 
 	uint32_t posted, completed;	 /* requests on the send queue */
 	uint32_t unanswered, uncredited; /* chunks: ours, and the peer's */
-	uint64_t posted_ns;
+	uint64_t posted_ns, timeout_ns;
+	bool probed; /* the last request was a keepalive */
 	struct cm_chunks {
 		uint8_t out[CM_DEPTH][CM_CHUNK_BYTES], in[CM_DEPTH][CM_CHUNK_BYTES];
 	} chunks;
@@ -49,6 +50,7 @@ int cm_stream_equip(struct cm_stream *stream, const struct control_config *contr
 int cm_stream_describe(struct channel *channel);
 
 int cm_stream_post_receive(struct cm_stream *stream, uint64_t slot);
+int cm_stream_arm(struct cm_stream *stream);
 void cm_stream_release(struct cm_stream *stream);
 
 int cm_dial(struct channel *channel, struct dialling *dialling);

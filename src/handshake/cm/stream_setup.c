@@ -51,6 +51,12 @@ int cm_stream_post_receive(struct cm_stream *stream, uint64_t slot)
 	return errno ? cm_fail_to("post a receive on the control connection") : 0;
 }
 
+int cm_stream_arm(struct cm_stream *stream)
+{
+	errno = ibv_req_notify_cq(stream->cq, 0);
+	return errno ? cm_fail_to("arm the control connection's CQ") : 0;
+}
+
 /* So that a dead host shows at about --timeout. Kernels before 5.1 keep their own value. */
 static int set_ack_timeout(struct rdma_cm_id *id, uint64_t timeout_ns)
 {
@@ -74,9 +80,9 @@ static int create_cq(struct cm_stream *stream)
 		return cm_fail_to("create the control connection's completion channel");
 	stream->cq = trace_allocated(
 		TRACE_CQ, ibv_create_cq(context, 2 * CM_DEPTH, NULL, stream->completions, 0));
-	if (!stream->cq || ibv_req_notify_cq(stream->cq, 0))
+	if (!stream->cq)
 		return cm_fail_to("create the control connection's CQ");
-	return watch(stream, stream->completions->fd);
+	return cm_stream_arm(stream) ? -1 : watch(stream, stream->completions->fd);
 }
 
 /* rdma_cm has no attributes to give for a connection that the peer has rejected or ended. */
@@ -102,6 +108,7 @@ int cm_stream_equip(struct cm_stream *stream, const struct control_config *contr
 		.sq_sig_all = 1,
 	};
 
+	stream->timeout_ns = control->timeout_ns;
 	if (set_ack_timeout(stream->id, control->timeout_ns) || create_cq(stream))
 		return -1;
 	stream->pd = trace_allocated(TRACE_PD, ibv_alloc_pd(stream->id->verbs));
