@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "bench/run.h"
-#include "bench/watcher.h"
+#include "bench/waiting.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -174,6 +174,7 @@ static void wait_before_destroying(const struct bench *bench)
 
 int bench_close(struct bench *bench)
 {
+	processes_announce_leaving(bench);
 	peer_close(&bench->peer);
 	wait_before_destroying(bench);
 	crew_close(&bench->crew);

@@ -29,6 +29,7 @@ struct worker {
 	struct headway {
 		uint64_t count, since_ns;
 	} sending, receiving; /* the watcher's notes */
+	uint64_t marked_sent;
 };
 
 struct crew {
@@ -40,6 +41,7 @@ struct crew {
 
 	struct workload workload, load_workload;
 	struct queue_config load_queue;
+	uint64_t released_ns;	 /* when the lanes were last let through a gate that held them */
 	double seen_bytes_per_s; /* in the last run; 0 before */
 };
 
@@ -74,8 +76,19 @@ int crew_start_lanes(struct crew *crew);
 /* When the last of the lanes left its warm-up, and all began together; 0 until then. */
 uint64_t crew_started_ns(const struct crew *crew);
 
+struct totals {
+	uint64_t sent, received;
+};
+
+/* May be called while the lanes run. */
+struct totals crew_totals(const struct crew *crew);
+
 /* Whether the measuring lanes have finished their sending. Answers to pings are not waited for. */
 bool crew_has_sent_all(const struct crew *crew);
+
+/* The second says whether every lane has since completed a message, or has none left. */
+void crew_mark_sending(struct crew *crew);
+bool crew_has_passed_marks(const struct crew *crew);
 
 bool crew_is_busy(const struct crew *crew);
 

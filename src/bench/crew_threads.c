@@ -71,7 +71,7 @@ int crew_start_lanes(struct crew *crew)
 
 uint64_t crew_started_ns(const struct crew *crew)
 {
-	uint64_t latest_ns = 0;
+	uint64_t latest_ns = crew->released_ns;
 
 	for (uint32_t i = 0; i < crew->count; i++) {
 		const struct lane *lane = &crew->workers[i].lane;
@@ -84,6 +84,17 @@ uint64_t crew_started_ns(const struct crew *crew)
 	return latest_ns;
 }
 
+struct totals crew_totals(const struct crew *crew)
+{
+	struct totals totals = { 0 };
+
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		totals.sent += SAMPLE(crew->workers[i].lane.sender.meter.last.messages);
+		totals.received += SAMPLE(crew->workers[i].lane.receiver.meter.last.messages);
+	}
+	return totals;
+}
+
 bool crew_has_sent_all(const struct crew *crew)
 {
 	for (uint32_t i = 0; i < crew->measuring; i++) {
@@ -91,6 +102,25 @@ bool crew_has_sent_all(const struct crew *crew)
 		bool answers = crew->workload.latency && !worker->initiates;
 
 		if (!answers && !__atomic_load_n(&worker->lane.sent_all, __ATOMIC_ACQUIRE))
+			return false;
+	}
+	return true;
+}
+
+void crew_mark_sending(struct crew *crew)
+{
+	for (uint32_t i = 0; i < crew->measuring; i++)
+		crew->workers[i].marked_sent =
+			SAMPLE(crew->workers[i].lane.sender.meter.last.messages);
+}
+
+bool crew_has_passed_marks(const struct crew *crew)
+{
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		const struct worker *worker = &crew->workers[i];
+
+		if (!SAMPLE(worker->lane.sent_all) &&
+		    SAMPLE(worker->lane.sender.meter.last.messages) == worker->marked_sent)
 			return false;
 	}
 	return true;

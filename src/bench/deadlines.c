@@ -12,12 +12,22 @@
 #define LOOKS_PER_TIMEOUT 10
 /* Stock's timer may run ahead of ours by its calibration, which takes 0.22 s. */
 #define EARLY_END_NS (500 * NS_PER_MS)
+/* The two sides of a timed raw test start a little apart. */
+#define EARLY_END_SHARE 0.1
 
 void deadlines_start(struct crew *crew, uint64_t now_ns)
 {
 	for (uint32_t i = 0; i < crew->count; i++)
 		crew->workers[i].sending = crew->workers[i].receiving =
 			(struct headway){ 0, now_ns };
+}
+
+void deadlines_forgive(struct crew *crew, uint64_t ns)
+{
+	for (uint32_t i = 0; i < crew->count; i++) {
+		crew->workers[i].sending.since_ns += ns;
+		crew->workers[i].receiving.since_ns += ns;
+	}
 }
 
 static double bytes_per_s_seen(const struct crew *crew, const struct worker *worker,
@@ -134,14 +144,25 @@ struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t s
 	return (struct stall){ 0 };
 }
 
+/* By how much the peer's timer may end before ours. */
+static double early_end_ns(const struct bench *bench)
+{
+	const struct workload *workload = &bench->config.workload;
+
+	if (!bench->alone)
+		return (double)EARLY_END_NS;
+	return (double)workload->margin_ns +
+	       EARLY_END_SHARE * (double)(workload->duration_ns - workload->margin_ns);
+}
+
 /* How long a stopped meter has been still, if that is too long for a healthy run; or 0. */
-static uint64_t silence_ns(const struct worker *worker, const struct meter *meter,
-			   const struct headway *headway)
+static uint64_t silence_ns(const struct bench *bench, const struct worker *worker,
+			   const struct meter *meter, const struct headway *headway)
 {
 	const struct endpoint_plan *plan = &worker->plan;
 	double ticks_per_ns = worker->lane.job.ticks_per_ns;
 	/* A stock sender with a rate limit sends its whole queue at once, and then pauses. */
-	double burst = plan->workload->latency
+	double burst = plan->workload->latency || bench->alone
 			       ? 1
 			       : (double)plan->queue->tx_depth * plan->connection_count;
 
@@ -152,22 +173,27 @@ static uint64_t silence_ns(const struct worker *worker, const struct meter *mete
 	double still_ns = ((double)clock_ticks() - (double)meter->last.ticks) / ticks_per_ns;
 	double usual_ns = burst * busy_ns / (double)meter->last.messages;
 
-	return still_ns > EARLY_END_NS + RATE_MARGIN * usual_ns ? (uint64_t)still_ns : 0;
+	return still_ns > early_end_ns(bench) + RATE_MARGIN * usual_ns ? (uint64_t)still_ns : 0;
 }
 
-struct stall deadlines_check_end(const struct crew *crew)
+struct stall deadlines_check_end(const struct bench *bench)
 {
+	const struct crew *crew = &bench->crew;
+
+	if (crew->workload.test == TEST_RAW_FS_RATE)
+		return (struct stall){ 0 };
 	for (uint32_t i = 0; i < crew->measuring; i++) {
 		const struct worker *worker = &crew->workers[i];
 		const struct lane *lane = &worker->lane;
 		bool streams = !worker->plan.workload->latency;
 		uint64_t silent_ns;
 
-		if (lane->sender.queue_count &&
-		    (silent_ns = silence_ns(worker, &lane->sender.meter, &worker->sending)))
+		if (lane->sender.queue_count && !(streams && bench->alone) &&
+		    (silent_ns = silence_ns(bench, worker, &lane->sender.meter, &worker->sending)))
 			return (struct stall){ worker, streams, silent_ns, true };
 		if (streams && lane_receives(lane) &&
-		    (silent_ns = silence_ns(worker, &lane->receiver.meter, &worker->receiving)))
+		    (silent_ns =
+			     silence_ns(bench, worker, &lane->receiver.meter, &worker->receiving)))
 			return (struct stall){ worker, false, silent_ns, true };
 	}
 	return (struct stall){ 0 };

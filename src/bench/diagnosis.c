@@ -138,10 +138,21 @@ int diagnose_fault(struct bench *bench, const struct worker *worker, int status)
 	}
 }
 
+/* Stock, having lost some of our messages too, waits for them and never says that it has done. */
+static bool both_wait_for_lost(const struct bench *bench)
+{
+	const struct workload *workload = &bench->config.workload;
+
+	return workload->bidirectional && workload->end == END_BY_COUNT &&
+	       workload_counts_loss(workload) && crew_has_sent_all(&bench->crew);
+}
+
 int diagnose_stall(struct bench *bench, const struct stall *stall)
 {
+	const struct workload *workload = &bench->config.workload;
 	const struct worker *worker = stall->worker;
 	bool moved = has_got_through(&worker->lane);
+	bool met_stock = moved && !bench->peer.native && !bench->alone;
 
 	if (adapters_check_ports(&bench->adapters))
 		return -1;
@@ -153,10 +164,13 @@ int diagnose_stall(struct bench *bench, const struct stall *stall)
 				     : "nothing arrived from the peer"),
 	     worker->plan.device->name);
 	diagnose_path(bench, worker, 0);
-	if (!bench->peer.native && !bench->alone && moved &&
-	    workload_is_ping_pong(&bench->config.workload) &&
-	    transport_is_lossy(bench->config.workload.transport))
+	if (met_stock && workload_is_ping_pong(workload) && transport_is_lossy(workload->transport))
 		log_hint("a message may have been lost, and stock perftest never sends one again");
+	else if (met_stock && !stall->sending && both_wait_for_lost(bench))
+		log_hint(
+			"%" PRIu64 " of %" PRIu64
+			" messages from the peer arrived; stock perftest does not finish if it has lost any of ours",
+			crew_totals(&bench->crew).received, workload->iterations * workload->qps);
 	else
 		hint_at_mismatch(bench);
 	return -1;

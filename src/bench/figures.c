@@ -2,6 +2,7 @@
 #include "bench/figures.h"
 
 #include "base/allocate.h"
+#include "base/units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -57,8 +58,7 @@ static struct flow inbound_flow(const struct bench *bench, const struct outcome 
 	}
 	/* A stock sender does not say how many it sent, but a counted one is known to send all. */
 	if (!bench->peer.native && !bench->alone && outcome->peer_sent_all &&
-	    transport_is_lossy(workload->transport) && workload_is_two_sided(workload) &&
-	    workload->end == END_BY_COUNT) {
+	    workload_counts_loss(workload) && workload->end == END_BY_COUNT) {
 		set_delivery(&flow, workload->iterations * workload->qps,
 			     outcome->ours.total_received, true);
 		if (has_loss(&flow))
@@ -67,15 +67,45 @@ static struct flow inbound_flow(const struct bench *bench, const struct outcome 
 	return flow;
 }
 
+/*
+ * Counted directions start and finish apart, and the sum of their rates may never have been carried
+ * at once. As with threads, the run lasts from the first start until the last end.
+ */
+static void span_both_directions(struct run *run, const struct outcome *outcome)
+{
+	double later_s = (double)outcome->peer_later_ns / (double)NS_PER_S;
+	double our_s = rate_seconds(&outcome->ours.sent),
+	       their_s = rate_seconds(&outcome->theirs.sent);
+	double seconds = fmax(our_s, later_s + their_s) - fmin(later_s, 0);
+
+	if (!(seconds > 0))
+		return;
+	run->seconds = seconds;
+	run->total.per_s =
+		(run->outbound.rate.per_s * our_s + run->inbound.rate.per_s * their_s) / seconds;
+	for (size_t port = 0; port < ARRAY_LENGTH(run->ports); port++)
+		run->ports[port].per_s = (outcome->ours.ports[port].per_s * our_s +
+					  outcome->theirs.ports[port].per_s * their_s) /
+					 seconds;
+}
+
+static void delay_track(struct track *track, uint64_t by_ns)
+{
+	for (uint32_t i = 0; i < track->count; i++)
+		track->points[i].time += by_ns;
+}
+
 static double two_way_peak_per_s(const struct run *run, const struct outcome *outcome)
 {
-	struct track both = outcome->ours.track;
+	struct track both = outcome->ours.track, theirs = outcome->theirs.track;
+	int64_t later_ns = outcome->peer_later_ns;
 
 	/* Without the peer's track, the peaks may not have coincided; the averages did. */
-	if (!outcome->has_theirs || !outcome->theirs.track.count || has_loss(&run->outbound) ||
+	if (!outcome->has_theirs || !theirs.count || has_loss(&run->outbound) ||
 	    has_loss(&run->inbound))
 		return run->total.per_s;
-	track_merge(&both, &outcome->theirs.track);
+	delay_track(later_ns > 0 ? &theirs : &both, (uint64_t)llabs(later_ns));
+	track_merge(&both, &theirs);
 	return fmax(run->total.per_s, track_peak_per_s(&both));
 }
 
@@ -92,20 +122,22 @@ static void figure_bandwidth(struct run *run, const struct bench *bench,
 	if (config_is_target(config))
 		run->inbound = inbound_flow(bench, outcome);
 	run->total = run->outbound.measured ? run->outbound.rate : run->inbound.rate;
-	run->seconds = run->total.per_s > 0 ? (double)run->total.messages / run->total.per_s : 0;
-	/* A forwarded frame counts once. */
-	if (run->outbound.measured && run->inbound.measured && !config->raw.forward) {
-		run->total.per_s += run->inbound.rate.per_s;
-		run->total.peak_per_s = two_way_peak_per_s(run, outcome);
-	}
-	if (config->output.no_peak)
-		run->total.peak_per_s = run->outbound.rate.peak_per_s =
-			run->inbound.rate.peak_per_s = 0;
+	run->seconds = rate_seconds(&run->total);
 	for (size_t port = 0; port < ARRAY_LENGTH(run->ports); port++) {
 		run->ports[port] = outcome->ours.ports[port];
 		if (outcome->has_theirs && config_is_target(config))
 			run->ports[port].per_s += outcome->theirs.ports[port].per_s;
 	}
+	/* A forwarded frame counts once. */
+	if (run->outbound.measured && run->inbound.measured && !config->raw.forward) {
+		run->total.per_s += run->inbound.rate.per_s;
+		if (outcome->starts_compared)
+			span_both_directions(run, outcome);
+		run->total.peak_per_s = two_way_peak_per_s(run, outcome);
+	}
+	if (config->output.no_peak)
+		run->total.peak_per_s = run->outbound.rate.peak_per_s =
+			run->inbound.rate.peak_per_s = 0;
 }
 
 static void figure_latency(struct run *run, const struct bench *bench,
@@ -129,7 +161,7 @@ static void figure_latency(struct run *run, const struct bench *bench,
 	run->distribution.sample_count = borrowed ? 0 : lane->latency.sample_count;
 	run->iterations =
 		workload->end == END_BY_COUNT ? workload->iterations : run->latency.samples;
-	run->seconds = shown->sent.per_s > 0 ? (double)shown->sent.messages / shown->sent.per_s : 0;
+	run->seconds = rate_seconds(&shown->sent);
 	if (lane->endpoint->plan.probes && (lane->initiates || theirs_leads))
 		set_delivery(theirs_leads ? &run->inbound : &run->outbound, leader->total_sent,
 			     leader->total_sent - leader->lost_pings, true);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "bench/figures.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -13,17 +14,6 @@ enum {
 	SEEN_IN_MARGINS,
 	HISTOGRAMS
 };
-
-struct totals crew_totals(const struct crew *crew)
-{
-	struct totals totals = { 0 };
-
-	for (uint32_t i = 0; i < crew->measuring; i++) {
-		totals.sent += SAMPLE(crew->workers[i].lane.sender.meter.last.messages);
-		totals.received += SAMPLE(crew->workers[i].lane.receiver.meter.last.messages);
-	}
-	return totals;
-}
 
 static bool peer_times_other_direction(const struct bench *bench)
 {
@@ -74,11 +64,12 @@ static void sample_latency(struct intervals *intervals, const struct lane *lane)
 	interval->latency.exchanges_per_s = interval->total.per_s;
 }
 
-static int sample(struct intervals *intervals, struct bench *bench)
+/* The period ends now, or at `end_ns` unless that is 0. */
+static int sample(struct intervals *intervals, struct bench *bench, uint64_t end_ns)
 {
 	const struct lane *lane = &bench->crew.workers[0].lane;
 	struct totals totals = crew_totals(&bench->crew);
-	uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns = end_ns ? end_ns : monotonic_ns();
 	struct cpu_times cpu = cpu_times_now();
 	double seconds = seconds_from_ns(now_ns - intervals->last_ns);
 	struct rate sent = { .messages = totals.sent - intervals->last.sent };
@@ -106,6 +97,15 @@ static int sample(struct intervals *intervals, struct bench *bench)
 	return peer_times_other_direction(bench) ? peer_tell_interval(&bench->peer, &sent) : 0;
 }
 
+/* The last period of a counted peer may cover only the start of ours. */
+static double peers_share_per_s(const struct intervals *intervals, const struct bench *bench,
+				const struct rate *theirs)
+{
+	if (bench->config.workload.end != END_BY_COUNT)
+		return theirs->per_s;
+	return (double)theirs->messages / fmax(rate_seconds(theirs), intervals->interval.seconds);
+}
+
 static int release(struct intervals *intervals, struct bench *bench, const struct peer_news *news)
 {
 	struct rate *total = &intervals->interval.total;
@@ -122,7 +122,7 @@ static int release(struct intervals *intervals, struct bench *bench, const struc
 		if (!idle && !news->intervals)
 			return 0;
 		if (!idle)
-			total->per_s += news->last_interval.per_s;
+			total->per_s += peers_share_per_s(intervals, bench, &news->last_interval);
 		intervals->peers_used = news->intervals;
 	}
 	if (!bench->config.output.no_peak)
@@ -130,18 +130,46 @@ static int release(struct intervals *intervals, struct bench *bench, const struc
 	return report_interval(&bench->report, &intervals->interval);
 }
 
+/* When a counted run that has ended took its last message, if that was in this period; or 0. */
+static uint64_t last_message_ns(const struct intervals *intervals, const struct crew *crew)
+{
+	uint64_t ticks = 0;
+
+	if (crew->workload.end != END_BY_COUNT || crew_is_busy(crew))
+		return 0;
+	for (uint32_t i = 0; i < crew->measuring; i++) {
+		const struct lane *lane = &crew->workers[i].lane;
+
+		ticks = MAX(ticks,
+			    MAX(lane->sender.meter.last.ticks, lane->receiver.meter.last.ticks));
+	}
+
+	uint64_t when_ns = ns_at_ticks(ticks);
+
+	return when_ns > intervals->last_ns ? when_ns : 0;
+}
+
+/* Whether a run that is ending has a part left that no period has shown. */
+static bool has_remainder(const struct intervals *intervals, const struct crew *crew)
+{
+	const struct workload *workload = &crew->workload;
+	struct totals totals = crew_totals(crew);
+
+	if (workload->end == END_BY_TIME)
+		return intervals->last_ns < intervals->start_ns + workload->duration_ns;
+	return workload->end == END_BY_COUNT &&
+	       (totals.sent != intervals->last.sent || totals.received != intervals->last.received);
+}
+
 int intervals_attend(struct intervals *intervals, struct bench *bench, const struct peer_news *news,
 		     bool ending)
 {
-	uint64_t now_ns = monotonic_ns();
-
 	if (intervals->due_ns != NO_DEADLINE) {
-		/* A last period counts if it is long enough to mean something. */
-		bool tail = ending && bench->config.workload.end != END_NEVER &&
-			    now_ns - intervals->last_ns >= intervals->period_ns / 2;
+		bool tail = ending && has_remainder(intervals, &bench->crew);
 
-		if ((tail || now_ns >= intervals->due_ns) &&
-		    (release(intervals, bench, news) || sample(intervals, bench)))
+		if ((tail || monotonic_ns() >= intervals->due_ns) &&
+		    (release(intervals, bench, news) ||
+		     sample(intervals, bench, tail ? last_message_ns(intervals, &bench->crew) : 0)))
 			return -1;
 	}
 	if (ending)

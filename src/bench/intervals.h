@@ -3,13 +3,6 @@
 #include "bench/bench.h"
 #include "stats/cpu_load.h"
 
-struct totals {
-	uint64_t sent, received;
-};
-
-/* May be called while the lanes run. */
-struct totals crew_totals(const struct crew *crew);
-
 /* Samples a running test once a period, and reports each period. */
 struct intervals {
 	uint64_t period_ns; /* 0 when there are none */

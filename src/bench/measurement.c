@@ -18,6 +18,11 @@ static struct rate rate_over(uint64_t messages, double seconds)
 			      .per_s = seconds > 0 ? (double)messages / seconds : 0 };
 }
 
+double rate_seconds(const struct rate *rate)
+{
+	return rate->per_s > 0 ? (double)rate->messages / rate->per_s : 0;
+}
+
 static double meter_seconds(const struct meter *meter, double ticks_per_ns)
 {
 	return seconds_between(meter->opened.ticks, meter->closed.ticks, ticks_per_ns);
@@ -153,11 +158,20 @@ static void measure_latency(const struct lane *lane, struct outcome *outcome)
 	ours->total_sent = lane->sender.completed + ours->lost_pings;
 }
 
+uint64_t ns_at_ticks(uint64_t ticks)
+{
+	double ticks_per_ns = clock_ticks_per_ns();
+	double ago_ns = ((double)clock_ticks() - (double)ticks) / ticks_per_ns;
+
+	return monotonic_ns() - (uint64_t)fmax(ago_ns, 0);
+}
+
 void measure_crew(const struct crew *crew, struct outcome *outcome)
 {
 	const struct lane *first = &crew->workers[0].lane;
 
 	outcome->ticks_per_ns = clock_ticks_per_ns();
+	outcome->start_ns = ns_at_ticks(first->sender.meter.start_ticks);
 	if (!crew->workload.latency)
 		measure_streams(crew, outcome);
 	else if (lane_has_work(first))

@@ -19,6 +19,9 @@ struct partner {
  */
 int processes_reach_peer(struct bench *bench);
 
+/* Lets --keep-serving hold its next client for this one's place, which is about to be free. */
+void processes_announce_leaving(const struct bench *bench);
+
 /* Waits for a child, whose failure is ours too. One that outlasts the timeout is killed. */
 void partner_close(struct partner *partner, uint64_t timeout_ns);
 

@@ -10,9 +10,6 @@
 
 #include <inttypes.h>
 
-/* The two sides of a timed raw test start a little apart. */
-#define EARLIEST_END_SHARE 0.9
-
 bool run_has_rows(const struct bench *bench)
 {
 	const struct config *config = &bench->config;
@@ -130,7 +127,7 @@ static int check_delivery(struct bench *bench, const struct run *run)
 	return 0;
 }
 
-static bool shows_row(const struct bench *bench, const struct outcome *outcome, bool last)
+static bool shows_row(const struct bench *bench, const struct outcome *outcome)
 {
 	const struct workload *workload = &bench->config.workload;
 
@@ -139,36 +136,26 @@ static bool shows_row(const struct bench *bench, const struct outcome *outcome, 
 	if (config_sends(&bench->config) || workload_is_two_sided(workload))
 		return true;
 	/* Stock's passive server shows only the last size of a sweep. */
-	return outcome->has_theirs && (last || !workload->sweep);
+	return outcome->has_theirs && (outcome->last || !workload->sweep);
 }
 
-/* Nothing tells a raw receiver what the sender sent, or that it has gone. */
-static int check_frames(const struct bench *bench, struct outcome *outcome)
+/* Nothing tells a raw receiver what size the sender was given. */
+static void take_frame_size(const struct bench *bench, struct outcome *outcome)
 {
-	const struct workload *workload = &bench->config.workload;
 	const struct lane *lane = &bench->crew.workers[0].lane;
-	const struct meter *meter = workload->latency ? &lane->sender.meter : &lane->receiver.meter;
-	double lasted_ns = (double)(meter->last.ticks - meter->start_ticks) / outcome->ticks_per_ns;
 	uint64_t frames = lane->receiver.received;
 
-	if (!config_is_target(&bench->config) || workload->test == TEST_RAW_FS_RATE)
-		return 0;
-	if (workload->end == END_BY_TIME &&
-	    lasted_ns < EARLIEST_END_SHARE * (double)(workload->duration_ns - workload->margin_ns))
-		return fail(STATUS_TRAFFIC, "frames stopped arriving after %.2f of %g s",
-			    lasted_ns / (double)NS_PER_S, seconds_from_ns(workload->duration_ns));
-	if (workload->latency || !frames)
-		return 0;
+	if (!config_is_target(&bench->config) || bench->config.workload.latency || !frames)
+		return;
 
 	uint32_t mean_bytes = (uint32_t)((lane->receiver.frame_bytes + frames / 2) / frames);
 
 	if (mean_bytes == outcome->size_bytes)
-		return 0;
+		return;
 	log_warning("the frames that arrived have %u bytes on average, not the --size of %u",
 		    mean_bytes, outcome->size_bytes);
 	if (!config_sends(&bench->config) || bench->config.raw.forward)
 		outcome->size_bytes = mean_bytes;
-	return 0;
 }
 
 /* Returns 1 if a stock peer goes on sending, or -1. It would wait for ever for our receives. */
@@ -232,38 +219,50 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 	    check_count(bench, outcome->ours.total_received))
 		return -1;
 	if (test_is_raw(bench->config.workload.test))
-		return check_frames(bench, outcome);
+		take_frame_size(bench, outcome);
 	return marks ? look_for_arrival(bench, outcome->size_bytes, &outcome->ours) : 0;
 }
 
-static int end_run(struct bench *bench, struct outcome *outcome, bool last)
+static int end_run(struct bench *bench, struct outcome *outcome)
 {
+	const struct workload *workload = &bench->config.workload;
+
 	if (bench->alone || outcome->peer_goes_on)
 		return 0;
 
 	int given = peer_end_run(&bench->peer, outcome->index, &outcome->ours, &outcome->theirs,
 				 &outcome->size_bytes);
 
-	outcome->has_theirs = given > 0;
+	if (given < 0)
+		return -1;
+	outcome->has_theirs = given;
+	if (bench->peer.native && workload->bidirectional && workload->end == END_BY_COUNT) {
+		if (peer_compare_starts(&bench->peer, outcome->start_ns, &outcome->peer_later_ns))
+			return -1;
+		outcome->starts_compared = true;
+	}
+	if (!outcome->last)
+		return 0;
 	/* Before the row, which may take long to print, and would pass for a finished run. */
-	return given < 0 || (last && peer_finish(&bench->peer)) ? -1 : 0;
+	processes_announce_leaving(bench);
+	return peer_finish(&bench->peer);
 }
 
 int run_once(struct bench *bench, uint32_t index)
 {
 	const struct workload *workload = &bench->config.workload;
-	bool last = index + 1 == workload->size_count * workload->repeats;
 	struct outcome outcome = { .index = index,
+				   .last = workload_is_last_run(workload, index),
 				   .size_bytes = workload->sizes[index / workload->repeats] };
 	struct figures figures;
-	int result = run_traffic(bench, &outcome) || end_run(bench, &outcome, last);
+	int result = run_traffic(bench, &outcome) || end_run(bench, &outcome);
 	struct run *run = &figures.run;
 
 	if (figures_open(&figures, bench, &outcome))
 		result = -1;
 	run->repeat = index % workload->repeats;
 	run->finished = !result && !check_delivery(bench, run);
-	run->has_row = run->finished && shows_row(bench, &outcome, last);
+	run->has_row = run->finished && shows_row(bench, &outcome);
 	if (lane_has_work(&bench->crew.workers[0].lane) || outcome.has_theirs || !run->finished)
 		result = report_run(&bench->report, run);
 	bench->crew.seen_bytes_per_s = run->total.per_s * run->size_bytes;

@@ -4,6 +4,7 @@
 #include "base/allocate.h"
 #include "base/failure.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "bench/bench.h"
 
 #include <signal.h>
@@ -11,6 +12,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
+
+/* For a process to notice that its client was killed. */
+#define NOTICE_NS (100 * NS_PER_MS)
 
 struct server {
 	struct listener listener;
@@ -32,19 +36,43 @@ static void reap_departed(struct server *server)
 	}
 }
 
+void processes_announce_leaving(const struct bench *bench)
+{
+	const struct config *config = &bench->config;
+
+	if (config->serving.keep_serving && !config->control.over_rdma_cm && bench->partner.open)
+		send(bench->partner.fd, "", 1, MSG_NOSIGNAL);
+}
+
+/* A client can end, and the next arrive, while the first's process still releases its queues. */
+static void await_room(struct server *server, uint64_t timeout_ns)
+{
+	struct pollfd leaving[WAIT_MAX_FDS], gone = { .fd = server->departures, .events = POLLIN };
+
+	for (uint32_t i = 0; i < server->capacity; i++)
+		leaving[i] = (struct pollfd){ .fd = server->children[i].fd, .events = POLLIN };
+	if (wait_for(leaving, server->capacity, monotonic_ns() + NOTICE_NS) > 0)
+		wait_for(&gone, 1, monotonic_ns() + timeout_ns / 2);
+	reap_departed(server);
+}
+
 /* Returns true in the child. What fails here fails this client only. */
 static bool hand_over(struct server *server, struct bench *bench)
 {
 	struct partner *child = server->children;
 
+	if (server->serving == server->capacity)
+		await_room(server, bench->config.control.timeout_ns);
 	if (server->serving == server->capacity) {
 		fail(STATUS_SETUP, "the server already has %u clients, which is its --max-clients",
 		     server->capacity);
 	} else {
 		while (child->open)
 			child++;
-		if (!partner_fork(child) && !child->child)
+		if (!failure_status() && !partner_fork(child) && !child->child) {
+			bench->partner = *child;
 			return true;
+		}
 	}
 	if (failure_status()) {
 		peer_close(&bench->peer);

@@ -4,11 +4,10 @@
 #include "bench/deadlines.h"
 #include "bench/diagnosis.h"
 #include "bench/intervals.h"
+#include "bench/waiting.h"
 
 #include <signal.h>
-#include <sys/eventfd.h>
 
-#define HEARTBEAT_NS NS_PER_S
 #define GLANCE_NS NS_PER_MS
 /* Stock's ib_write_lat closes its socket while its last write may still be under way. */
 #define CLOSE_GRACE_NS (500 * NS_PER_MS)
@@ -20,10 +19,11 @@ struct watch {
 	struct intervals intervals;
 	struct stall stall;
 	uint64_t now_ns, wake_ns;
-	uint64_t started_ns, closed_ns;
+	uint64_t started_ns, stopped_ns, closed_ns;
 	struct headway drain;
 	enum stop stop;
 	bool interrupted, told_sent_all;
+	bool abandoned; /* what is still in flight will not be waited for */
 	enum meter_phase cpu_phase;
 	struct cpu_times cpu_at_open;
 };
@@ -36,60 +36,6 @@ static void wake_by(struct watch *watch, uint64_t when_ns)
 static void stop_lanes(struct watch *watch, enum stop stop)
 {
 	watch->stop = MAX(watch->stop, stop);
-}
-
-static uint64_t next_heartbeat_ns(const struct bench *bench)
-{
-	return monotonic_ns() + MIN(HEARTBEAT_NS, bench->config.control.timeout_ns / 4);
-}
-
-/* Returns 0, -1, or a signal's number. */
-static int sleep_until(struct bench *bench, uint64_t wake_ns)
-{
-	struct pollfd fds[2 + MAX_DEVICES] = { { .fd = bench->crew.notice_fd, .events = POLLIN },
-					       peer_watch_fd(&bench->peer) };
-	struct pollfd *events = fds + 2;
-	int signal_number = 0;
-	eventfd_t notices;
-
-	for (uint32_t i = 0; i < bench->adapters.count; i++)
-		events[i] = (struct pollfd){ .fd = bench->adapters.devices[i].context->async_fd,
-					     .events = POLLIN };
-
-	int ready = wait_for_or_signal(fds, 2 + bench->adapters.count, wake_ns, &signal_number);
-
-	if (ready < 0)
-		return ready == WAIT_SIGNALLED ? signal_number : -1;
-	if (fds[0].revents)
-		eventfd_read(fds[0].fd, &notices);
-	for (uint32_t i = 0; i < bench->adapters.count; i++)
-		if (events[i].revents && device_take_events(&bench->adapters.devices[i]))
-			return -1;
-	return 0;
-}
-
-int watch_setup(struct bench *bench, int (*task)(struct worker *worker))
-{
-	struct crew *crew = &bench->crew;
-	struct peer_news news = { 0 };
-	int result = 0;
-
-	for (uint32_t i = 0; !result && i < crew->count; i++)
-		result = worker_start(&crew->workers[i], task);
-	while (!result && crew_is_busy(crew)) {
-		result = peer_attend(&bench->peer, &news);
-		if (!result)
-			result = news.closed ? peer_fail_as_lost(&bench->peer)
-					     : sleep_until(bench, next_heartbeat_ns(bench));
-	}
-	if (result > 0)
-		fail_by_signal(result);
-	crew_join(crew);
-	if (result)
-		return -1;
-	return crew_failed_worker(crew)
-		       ? diagnose_fault(bench, crew_failed_worker(crew), STATUS_SETUP)
-		       : 0;
 }
 
 static const struct lane *first_lane(const struct watch *watch)
@@ -157,19 +103,49 @@ static void follow_clock(struct watch *watch)
 		wake_by(watch, watch->started_ns + workload->duration_ns);
 }
 
+static bool is_done_sending(const struct watch *watch)
+{
+	return watch->abandoned || crew_has_sent_all(&watch->bench->crew);
+}
+
+/*
+ * Large messages may be in flight for many seconds after the time is up. Once every lane's window
+ * has closed, they matter only to a further run, or to a count of what arrived.
+ */
+static void follow_leftovers(struct watch *watch)
+{
+	const struct workload *workload = &watch->bench->config.workload;
+	struct crew *crew = &watch->bench->crew;
+
+	if (watch->stop != STOP_SENDING || watch->abandoned || workload->end == END_BY_COUNT ||
+	    !watch->outcome->last || workload->latency || workload->validate ||
+	    workload_counts_loss(workload) || crew_has_sent_all(crew))
+		return;
+	if (!watch->stopped_ns) {
+		watch->stopped_ns = watch->now_ns;
+		crew_mark_sending(crew);
+	}
+	watch->abandoned =
+		watch->now_ns - watch->stopped_ns >= DRAIN_NS && crew_has_passed_marks(crew);
+	if (watch->abandoned && !lane_receives(first_lane(watch)))
+		stop_lanes(watch, STOP_ALL);
+	wake_by(watch, watch->now_ns + DRAIN_NS / 10);
+}
+
 static int follow_senders(struct watch *watch)
 {
 	struct crew *crew = &watch->bench->crew;
 	bool drives = crew->workload.bidirectional || first_lane(watch)->initiates;
 
-	if (!drives || !crew_has_sent_all(crew))
+	if (!drives || !is_done_sending(watch))
 		return 0;
 	for (uint32_t i = crew->measuring; i < crew->count; i++) {
 		worker_stop(&crew->workers[i], STOP_SENDING);
 		wake_by(watch, watch->now_ns + GLANCE_NS);
 	}
 	/* With no lane still receiving, the end of the run says as much. */
-	if (watch->told_sent_all || !crew->workload.bidirectional || crew_failed_worker(crew))
+	if (watch->told_sent_all || !crew->workload.bidirectional ||
+	    !lane_receives(first_lane(watch)) || crew_failed_worker(crew))
 		return 0;
 	watch->told_sent_all = true;
 	return peer_tell_sent_all(&watch->bench->peer, crew_totals(crew).sent);
@@ -184,7 +160,7 @@ static void follow_receivers(struct watch *watch)
 	uint64_t expected =
 		bench->peer.native ? watch->news.total_sent : workload->iterations * workload->qps;
 
-	if (!crew_has_sent_all(&bench->crew) || watch->stop == STOP_ALL)
+	if (!is_done_sending(watch) || watch->stop == STOP_ALL)
 		return;
 	if (!watch->drain.since_ns || received != watch->drain.count)
 		watch->drain = (struct headway){ received, watch->now_ns };
@@ -285,10 +261,11 @@ static int attend(struct watch *watch)
 	struct bench *bench = watch->bench;
 
 	watch->now_ns = monotonic_ns();
-	watch->wake_ns = next_heartbeat_ns(bench);
+	watch->wake_ns = watch_next_heartbeat_ns(bench);
 	if (peer_attend(&bench->peer, &watch->news))
 		return -1;
 	follow_clock(watch);
+	follow_leftovers(watch);
 	if (follow_senders(watch) || follow_peer(watch) ||
 	    tracing_attend(&bench->tracing, watch->now_ns, &watch->wake_ns))
 		return -1;
@@ -300,6 +277,8 @@ static int attend(struct watch *watch)
 		return -1;
 	wake_by(watch, watch->intervals.due_ns);
 	show_progress(watch);
+	/* If output held us up, the news is stale, and a lane may only have been waiting for us. */
+	deadlines_forgive(&bench->crew, monotonic_ns() - watch->now_ns);
 	watch->stall =
 		deadlines_check(bench, watch->news.sent_all, watch->started_ns, &watch->wake_ns);
 	return watch->stall.worker ? -1 : 0;
@@ -313,7 +292,7 @@ static int watch_until_over(struct watch *watch)
 		if (is_over(watch))
 			break;
 
-		int result = sleep_until(watch->bench, watch->wake_ns);
+		int result = watch_sleep(watch->bench, watch->wake_ns);
 
 		if (result < 0 || (result && take_signal(watch, result)))
 			return -1;
@@ -321,11 +300,27 @@ static int watch_until_over(struct watch *watch)
 	return 0;
 }
 
-/* With no control channel, a timer may also outlast the peer: run.c judges that. */
+/* Our last period's row needs the peer's, which may end later. */
+static int finish_intervals(struct watch *watch)
+{
+	struct bench *bench = watch->bench;
+
+	while (!intervals_attend(&watch->intervals, bench, &watch->news, true)) {
+		if (!watch->intervals.held)
+			return 0;
+
+		int result = watch_sleep(bench, watch_next_heartbeat_ns(bench));
+
+		if (result < 0 || (result && take_signal(watch, result)) ||
+		    peer_attend(&bench->peer, &watch->news))
+			break;
+	}
+	return -1;
+}
+
 static bool was_cut_short(const struct watch *watch)
 {
-	return watch->bench->config.workload.end == END_BY_TIME && !watch->bench->alone &&
-	       stop_for_time(watch) == STOP_ALL;
+	return watch->bench->config.workload.end == END_BY_TIME && stop_for_time(watch) == STOP_ALL;
 }
 
 int watch_traffic(struct bench *bench, struct outcome *outcome)
@@ -338,18 +333,18 @@ int watch_traffic(struct bench *bench, struct outcome *outcome)
 	if (crew->workload.end != END_BY_TIME)
 		follow_cpu(&watch, false);
 	if (!result)
-		result = crew_start_lanes(crew) || watch_until_over(&watch);
+		result = watch_start(bench) || watch_until_over(&watch);
 	crew_join(crew);
 	follow_cpu(&watch, true);
 	outcome->peer_sent_all = watch.news.sent_all || !result;
 	if (!result && !crew_failed_worker(crew) && was_cut_short(&watch))
-		watch.stall = deadlines_check_end(crew);
+		watch.stall = deadlines_check_end(bench);
 	if (watch.stall.worker)
 		result = diagnose_stall(bench, &watch.stall);
 	else if (!result && crew_failed_worker(crew))
 		result = diagnose_fault(bench, crew_failed_worker(crew), STATUS_TRAFFIC);
 	else if (!result)
-		result = intervals_attend(&watch.intervals, bench, &watch.news, true);
+		result = finish_intervals(&watch);
 	intervals_close(&watch.intervals);
 	return result ? -1 : 0;
 }

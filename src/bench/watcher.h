@@ -11,8 +11,5 @@
 /* How long after the sender's last message one of them may still arrive. */
 #define DRAIN_NS (200 * NS_PER_MS)
 
-/* Runs a step of the set-up on every worker, however long it takes. */
-int watch_setup(struct bench *bench, int (*task)(struct worker *worker));
-
 /* Runs the prepared lanes to the end of the run. On return, no worker is running. */
 int watch_traffic(struct bench *bench, struct outcome *outcome);

@@ -5,6 +5,7 @@
 #include "handshake/channel/address.h"
 #include "handshake/channel/io.h"
 #include "handshake/cm/qps.h"
+#include "handshake/native/deputy.h"
 #include "handshake/native/link.h"
 #include "handshake/protocol.h"
 
@@ -68,7 +69,9 @@ int peer_agree(struct peer *peer, struct config *config, struct adapters *adapte
 	bytes_drop(&peer->channel.inbox, VERSION_FIELD_BYTES);
 	if (channel_send_version(&peer->channel, &config->control))
 		return -1;
-	return protocol->agree(peer, config, adapters, &theirs);
+	if (protocol->agree(peer, config, adapters, &theirs))
+		return -1;
+	return peer->native ? deputy_open(peer) : 0;
 }
 
 int peer_exchange_addresses(struct peer *peer, struct endpoint *endpoints, uint32_t count)
@@ -85,49 +88,65 @@ int peer_exchange_addresses(struct peer *peer, struct endpoint *endpoints, uint3
 			peer->links[peer->link_count++] =
 				(struct link){ .endpoint = &endpoints[e],
 					       .connection = &endpoints[e].connections[c] };
+	deputy_hold(peer);
 	if (peer->config->control.rdma_cm_qps && cm_qps_open(peer))
-		return -1;
-	return peer->protocol->exchange_addresses(peer);
+		return deputy_release(peer, -1);
+	return deputy_release(peer, peer->protocol->exchange_addresses(peer));
 }
 
 int peer_confirm(struct peer *peer)
 {
-	if (peer->protocol->confirm(peer))
-		return -1;
-	peer->confirmed = true;
-	return 0;
+	deputy_hold(peer);
+
+	int result = peer->protocol->confirm(peer);
+
+	peer->confirmed |= !result;
+	return deputy_release(peer, result);
 }
 
 int peer_begin_run(struct peer *peer, uint32_t index)
 {
-	return peer->protocol->begin_run(peer, index);
+	deputy_hold(peer);
+	return deputy_release(peer, peer->protocol->begin_run(peer, index));
 }
 
 struct pollfd peer_watch_fd(const struct peer *peer)
 {
-	return channel_watch_fd(&peer->channel);
+	deputy_hold(peer);
+
+	struct pollfd watched = channel_watch_fd(&peer->channel);
+
+	deputy_release(peer, 0);
+	return watched;
 }
 
 int peer_attend(struct peer *peer, struct peer_news *news)
 {
-	return peer->protocol->attend(peer, news);
+	deputy_hold(peer);
+	return deputy_release(peer, peer->protocol->attend(peer, news));
+}
+
+static int tell(struct peer *peer, enum frame_type type, void *content)
+{
+	deputy_hold(peer);
+	return deputy_release(peer, peer->native ? native_send(peer, type, content) : 0);
 }
 
 int peer_tell_sent_all(struct peer *peer, uint64_t total_sent)
 {
-	return peer->native ? native_send(peer, FRAME_SENT_ALL, &total_sent) : 0;
+	return tell(peer, FRAME_SENT_ALL, &total_sent);
 }
 
 int peer_tell_interval(struct peer *peer, const struct rate *sent)
 {
 	struct rate copy = *sent;
 
-	return peer->native ? native_send(peer, FRAME_INTERVAL, &copy) : 0;
+	return tell(peer, FRAME_INTERVAL, &copy);
 }
 
 int peer_tell_stop(struct peer *peer)
 {
-	return peer->native ? native_send(peer, FRAME_STOP, NULL) : 0;
+	return tell(peer, FRAME_STOP, NULL);
 }
 
 int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
@@ -136,12 +155,20 @@ int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ou
 	const struct workload *workload = &peer->config->workload;
 
 	*size_bytes = workload->sizes[index / workload->repeats];
-	return peer->protocol->end_run(peer, index, ours, theirs, size_bytes);
+	deputy_hold(peer);
+	return deputy_release(peer, peer->protocol->end_run(peer, index, ours, theirs, size_bytes));
+}
+
+int peer_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns)
+{
+	deputy_hold(peer);
+	return deputy_release(peer, native_compare_starts(peer, our_start_ns, later_ns));
 }
 
 int peer_finish(struct peer *peer)
 {
-	return peer->protocol->finish(peer);
+	deputy_hold(peer);
+	return deputy_release(peer, peer->protocol->finish(peer));
 }
 
 /* A side that failed before peer_agree() still owes the other its version, and the reason. */
@@ -157,6 +184,7 @@ static void refuse_unanswered(struct peer *peer)
 
 void peer_close(struct peer *peer)
 {
+	deputy_close(peer);
 	if (peer->protocol && peer->protocol->close)
 		peer->protocol->close(peer);
 	else if (!peer->config && peer->channel.ops && failure_status())

@@ -14,6 +14,7 @@
  *
  * Only the main thread calls these. While a step in brackets runs on other threads, it sleeps on
  * peer_watch_fd() and calls peer_attend() first, when that is ready, and at least once a second.
+ * If it is held up for longer, another thread keeps up the heartbeat.
  * A native peer's own failure becomes ours, with its reason: wrong data as such, anything else as
  * a failure of set-up before peer_confirm() has passed, and of traffic after.
  */
@@ -33,6 +34,7 @@ struct peer {
 	struct link *links; /* every connection, in the order exchanged */
 	uint32_t link_count;
 	struct cm_qps *cm_qps; /* with -R */
+	struct deputy *deputy; /* for a native peer */
 	bool confirmed;
 };
 
@@ -63,7 +65,7 @@ int peer_do_without(struct peer *peer, struct config *config, struct adapters *a
  */
 int peer_exchange_addresses(struct peer *peer, struct endpoint *endpoints, uint32_t count);
 
-/* Returns once both sides' QPs are ready. */
+/* Returns once both sides' QPs are ready. With a native peer, both may call it again to meet. */
 int peer_confirm(struct peer *peer);
 
 /* Runs are numbered from 0 over sizes and repeats. Receives must be posted by now. */
@@ -90,6 +92,12 @@ int peer_tell_stop(struct peer *peer);
  */
 int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
 		 struct measurement *theirs, uint32_t *size_bytes);
+
+/*
+ * After peer_end_run() with a native peer, on both sides: by how much its run started later than
+ * ours. Both find the same time, to within half a round trip of the channel.
+ */
+int peer_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns);
 
 /* The closing exchange. After it, the peer sends nothing more to our QPs. */
 int peer_finish(struct peer *peer);

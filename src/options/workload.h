@@ -98,6 +98,11 @@ static inline bool test_is_raw(enum test test)
 
 uint32_t workload_largest_size(const struct workload *workload);
 
+static inline bool workload_is_last_run(const struct workload *workload, uint32_t index)
+{
+	return index + 1 == workload->size_count * workload->repeats;
+}
+
 /* Whether each message uses up a receive at the other end. */
 static inline bool workload_is_two_sided(const struct workload *workload)
 {
@@ -118,4 +123,10 @@ static inline bool workload_polls_memory(const struct workload *workload)
 static inline bool transport_is_lossy(enum transport transport)
 {
 	return transport == TRANSPORT_UC || transport == TRANSPORT_UD || transport == TRANSPORT_RAW;
+}
+
+/* Whether a message may be lost, and the target can count those that are not. */
+static inline bool workload_counts_loss(const struct workload *workload)
+{
+	return transport_is_lossy(workload->transport) && workload_is_two_sided(workload);
 }

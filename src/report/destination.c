@@ -9,12 +9,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* A FIFO cannot be polled for a reader, and a blocking open would not see signals. */
 #define READER_POLL_NS (10 * NS_PER_MS)
+
+#define SCRATCH_NAME "a temporary file in " P_tmpdir
 
 struct replacement {
 	char target[PATH_MAX];
@@ -148,15 +151,43 @@ int destination_check(const char *path)
 	return 0;
 }
 
-static int write_and_close(struct sink *sink, const struct tree *tree)
+/* Whether a new file can take the path's place. One without a name is one that /dev/fd leads to. */
+static bool is_replaceable(const char *path)
 {
-	int result = tree_write(tree, sink);
+	struct stat file;
+
+	return standard_stream(path) < 0 &&
+	       (stat(path, &file) || (S_ISREG(file.st_mode) && file.st_nlink));
+}
+
+int destination_open_scratch(struct sink *sink, const char *path)
+{
+	struct replacement replacement;
+	int fd = is_replaceable(path) ? open_draft(&replacement, path) : -1;
+
+	if (fd >= 0) {
+		unlink(replacement.draft);
+		sink_open(sink, fd, path);
+		return 0;
+	}
+	fd = open(P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	/* A container may have nowhere to write. */
+	if (fd < 0 && (fd = memfd_create("runs", MFD_CLOEXEC)) < 0)
+		return fail_for_path(SCRATCH_NAME, errno);
+	sink_open(sink, fd, SCRATCH_NAME);
+	return 0;
+}
+
+static int write_and_close(struct sink *sink, const struct tree *tree, const struct spool *spool)
+{
+	int result = spool_write_document(spool, tree, sink);
 
 	return destination_close(sink) ? -1 : result;
 }
 
 /* Returns 1 if the directory does not allow it, or the file is a mount point. */
-static int replace(const char *path, const struct stat *old, const struct tree *tree)
+static int replace(const char *path, const struct stat *old, const struct tree *tree,
+		   const struct spool *spool)
 {
 	struct replacement replacement;
 	int fd = open_draft(&replacement, path);
@@ -170,7 +201,7 @@ static int replace(const char *path, const struct stat *old, const struct tree *
 		close(fd);
 		result = 1;
 	} else {
-		result = write_and_close(&sink, tree);
+		result = write_and_close(&sink, tree, spool);
 	}
 	if (!result && rename(replacement.draft, replacement.target))
 		result = old ? 1 : fail_for_path(path, errno);
@@ -179,20 +210,24 @@ static int replace(const char *path, const struct stat *old, const struct tree *
 	return result;
 }
 
-int destination_save(const char *path, const struct tree *tree, uint64_t timeout_ns)
+int destination_save_spooled(const char *path, const struct tree *tree, const struct spool *spool,
+			     uint64_t timeout_ns)
 {
 	struct stat file;
 	struct sink sink;
-	bool exists = !stat(path, &file);
 
-	/* A file without a name is one that /dev/fd leads to. */
-	if (standard_stream(path) < 0 && (!exists || (S_ISREG(file.st_mode) && file.st_nlink))) {
-		int result = replace(path, exists ? &file : NULL, tree);
+	if (is_replaceable(path)) {
+		int result = replace(path, stat(path, &file) ? NULL : &file, tree, spool);
 
 		if (result <= 0)
 			return result;
 	}
 	if (destination_open(&sink, path, false, timeout_ns))
 		return -1;
-	return write_and_close(&sink, tree);
+	return write_and_close(&sink, tree, spool);
+}
+
+int destination_save(const char *path, const struct tree *tree, uint64_t timeout_ns)
+{
+	return destination_save_spooled(path, tree, &(struct spool){ 0 }, timeout_ns);
 }

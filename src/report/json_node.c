@@ -8,21 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static struct node open_tree(struct tree *tree, struct json_object *root)
-{
-	*tree = (struct tree){ .root = root, .broken = !root };
-	return (struct node){ tree, root };
-}
+#include <sys/param.h>
 
 struct node tree_open_object(struct tree *tree)
 {
-	return open_tree(tree, json_object_new_object());
-}
+	struct json_object *root = json_object_new_object();
 
-struct node tree_open_array(struct tree *tree)
-{
-	return open_tree(tree, json_object_new_array());
+	*tree = (struct tree){ .root = root, .broken = !root };
+	return (struct node){ tree, root };
 }
 
 void tree_close(struct tree *tree)
@@ -171,20 +164,36 @@ static void write_member(struct sink *sink, const char *line, const char *end)
 	sink_write(sink, line, (size_t)(end - line));
 }
 
-int tree_write(const struct tree *tree, struct sink *sink)
+const char *tree_text(const struct tree *tree)
 {
-	const char *line = serialise(tree, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
+	const char *text = serialise(tree, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED);
 
-	if (!line)
-		return fail_for_memory();
-	while (*line) {
+	if (!text)
+		fail_for_memory();
+	return text;
+}
+
+void tree_text_write(const char *text, size_t bytes, struct sink *sink)
+{
+	for (const char *line = text, *limit = text + bytes; line < limit;) {
 		const char *end = strchrnul(line, '\n');
 
-		write_member(sink, line, end);
+		write_member(sink, line, MIN(end, limit));
 		line = end + strspn(end, "\n ");
-		if (!*line || strchr("\"{}", *line) || (*line == ']' && strchr("\"}", end[-1])))
+		if (line < limit &&
+		    (strchr("\"{}", *line) || (*line == ']' && strchr("\"}", end[-1]))))
 			sink_write(sink, "\n", 1);
 	}
+}
+
+int tree_write(const struct tree *tree, struct sink *sink)
+{
+	const char *text = tree_text(tree);
+
+	if (!text)
+		return -1;
+	tree_text_write(text, strlen(text), sink);
+	sink_write(sink, "\n", 1);
 	return sink_flush(sink);
 }
 

@@ -18,12 +18,15 @@ struct node {
 	struct json_object *object;
 };
 
-/* These start a tree, which must stay where it is. */
+/* Starts a tree, which must stay where it is. */
 struct node tree_open_object(struct tree *tree);
-struct node tree_open_array(struct tree *tree);
 
 /* One key a line and unindented, as scripts expect of stock; an array of numbers takes one line. */
 int tree_write(const struct tree *tree, struct sink *sink);
+
+/* The two halves of that, with no line end. The text is the tree's; NULL is a failure. */
+const char *tree_text(const struct tree *tree);
+void tree_text_write(const char *text, size_t bytes, struct sink *sink);
 
 /* As one line. */
 int tree_write_line(const struct tree *tree, struct sink *sink);

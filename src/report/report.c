@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/log.h"
+#include "base/units.h"
 #include "report/banner.h"
 #include "report/destination.h"
 #include "report/explain.h"
@@ -63,13 +64,9 @@ int report_open(struct report *report, const struct config *config)
 	sink_open(&report->err, STDERR_FILENO, "standard error");
 	if (output->silent)
 		return 0;
-	if (output->json) {
-		if (destination_check(output->json_path))
-			return -1;
-		tree_open_array(&report->runs);
-		if (report->runs.broken)
-			return fail(STATUS_SETUP, "out of memory for the JSON report");
-	}
+	if (output->json && destination_check(output->json_path))
+		return -1;
+	report->writes_json = output->json;
 	if (!output->json_lines_path)
 		return 0;
 	return destination_open(&report->lines, output->json_lines_path,
@@ -180,13 +177,17 @@ int report_interval(struct report *report, const struct interval *interval)
 	const struct config *config = report->config;
 	struct run run = run_of_interval(interval);
 	struct run_record record = record_of(report, &run);
+	/* A run's last period may be too short to stand comparison with the others. */
+	bool stub = !is_endless(report) &&
+		    interval->seconds < seconds_from_ns(config->output.interval_ns) / 2;
 	struct tree entry;
 
 	if (is_silent(report))
 		return 0;
 	progress_erase(&report->progress);
-	series_add(&report->series, &run, interval->start_s);
-	limits_judge_interval(&report->limits, &run);
+	series_add(&report->series, &run, interval->start_s, stub);
+	if (!stub)
+		limits_judge_interval(&report->limits, &run);
 	if (!is_endless(report)) {
 		notes_print_interval(report_note_sink(report), config, &run, interval->start_s);
 		report->header_due = report->has_rows;
@@ -203,9 +204,10 @@ int report_interval(struct report *report, const struct interval *interval)
 
 static int keep_entry(struct report *report, struct tree *entry)
 {
-	if (report->runs.root)
-		node_share((struct node){ &report->runs, report->runs.root }, NULL, entry);
-	return stream_and_close(report, "run", entry);
+	const struct output_config *output = &report->config->output;
+	int result = report->writes_json ? spool_add(&report->runs, entry, output->json_path) : 0;
+
+	return stream_and_close(report, "run", entry) ? -1 : result;
 }
 
 static int keep_run(struct report *report, const struct run_record *record)
@@ -214,7 +216,7 @@ static int keep_run(struct report *report, const struct run_record *record)
 	struct tree entry;
 	int result;
 
-	if (!report->runs.root && !report->lines.name)
+	if (!report->writes_json && !report->lines.name)
 		return 0;
 	struct node root = tree_open_object(&entry);
 
@@ -323,7 +325,7 @@ static void build_json(const struct report *report, struct tree *document)
 		json_put_repeats(node_array(root, "repeats"), config, &report->repeats);
 	if (report->extend_document)
 		report->extend_document(report->context, root);
-	node_share(root, "runs", &report->runs);
+	node_array(root, "runs");
 }
 
 static void write_json(struct report *report)
@@ -335,9 +337,10 @@ static void write_json(struct report *report)
 		json_put_verdict(tree_open_object(&tree));
 		stream_and_close(report, "verdict", &tree);
 	}
-	if (report->runs.root) {
+	if (report->writes_json) {
 		build_json(report, &tree);
-		destination_save(config->output.json_path, &tree, config->control.timeout_ns);
+		destination_save_spooled(config->output.json_path, &tree, &report->runs,
+					 config->control.timeout_ns);
 		tree_close(&tree);
 	}
 }
@@ -354,7 +357,7 @@ void report_close(struct report *report)
 	}
 	if (report->lines.name)
 		destination_close(&report->lines);
-	tree_close(&report->runs);
+	spool_close(&report->runs);
 	repeats_close(&report->repeats);
 	report->config = NULL;
 }

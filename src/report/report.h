@@ -4,6 +4,7 @@
 #include "report/progress.h"
 #include "report/repeats.h"
 #include "report/series.h"
+#include "report/spool.h"
 
 #include <time.h>
 
@@ -20,13 +21,14 @@ struct report {
 	struct sink out, err;
 	struct sink lines; /* --json-lines; without a name if there is none */
 	struct progress progress;
+	bool writes_json; /* --out_json, and its path has passed the check */
 	bool has_rows;
 	bool header_due;
 
 	uint64_t run_count;
 	bool has_last_row;
 	struct run last_row; /* its pointers are stale */
-	struct tree runs;
+	struct spool runs;
 	struct limits limits;
 	struct repeats repeats;
 	struct series series;

@@ -30,7 +30,7 @@ static void halve(struct series *series)
 		series->points[i] = merged(&series->points[2 * i], &series->points[2 * i + 1]);
 }
 
-void series_add(struct series *series, const struct run *interval, double start_s)
+void series_add(struct series *series, const struct run *interval, double start_s, bool stub)
 {
 	const struct latency *latency = &interval->latency;
 	bool first = !series->interval_count;
@@ -45,7 +45,7 @@ void series_add(struct series *series, const struct run *interval, double start_
 		.max_ns = latency->max_ns,
 	};
 
-	if (first || point.lowest_per_s < series->lowest.lowest_per_s)
+	if (first || (!stub && point.lowest_per_s < series->lowest.lowest_per_s))
 		series->lowest = point;
 	if (first || point.max_ns > series->slowest.max_ns)
 		series->slowest = point;

@@ -27,4 +27,6 @@ struct series {
 };
 
 void series_reset(struct series *series);
-void series_add(struct series *series, const struct run *interval, double start_s);
+
+/* A `stub` is the lowest only if it is the first. */
+void series_add(struct series *series, const struct run *interval, double start_s, bool stub);

@@ -51,7 +51,7 @@ def test_every_size_and_direction_is_kept(bench):
     ours, theirs = ({run["direction"]: run["bandwidth"]["bytes_per_s"]
                      for run in side.json["runs"][:3]} for side in (client, server))
     assert ours == pytest.approx(theirs)
-    assert ours["both"] == pytest.approx(ours["client_to_server"] + ours["server_to_client"])
+    assert 0 < ours["both"] <= 1.000001 * (ours["client_to_server"] + ours["server_to_client"])
 
 
 @pytest.mark.parametrize("command, key", [

@@ -133,6 +133,12 @@ static void wire_measurement(struct wire *wire, struct measurement *measurement)
 	wire_counters(wire, &measurement->counters);
 }
 
+static void wire_clock(struct wire *wire, struct clock_reading *reading)
+{
+	wire_u64(wire, &reading->elapsed_ns);
+	wire_u64(wire, (uint64_t *)&reading->least_lag_ns);
+}
+
 static void wire_failure(struct wire *wire, struct failure_notice *failure)
 {
 	wire_u32(wire, &failure->status);
@@ -153,6 +159,9 @@ static void wire_content(struct wire *wire, uint32_t type, void *content)
 		break;
 	case FRAME_END:
 		wire_measurement(wire, content);
+		break;
+	case FRAME_CLOCK:
+		wire_clock(wire, content);
 		break;
 	case FRAME_FAILURE:
 		wire_failure(wire, content);

@@ -21,6 +21,7 @@ enum frame_type {
 	FRAME_BEGIN, /* uint32_t: the run's index */
 	FRAME_END,   /* struct measurement */
 	FRAME_BYE,
+	FRAME_CLOCK, /* struct clock_reading; several follow the end of a counted two-way run */
 
 	/* Notices: at any time. */
 	FRAME_FIRST_NOTICE = 256,
@@ -53,6 +54,12 @@ struct address_batch {
 	uint32_t total; /* in all the batches */
 	uint32_t count;
 	struct qp_address addresses[ADDRESSES_PER_BATCH];
+};
+
+struct clock_reading {
+	uint64_t elapsed_ns;  /* since this side's run started */
+	int64_t least_lag_ns; /* so far, of our `elapsed_ns` at a reading's arrival less that
+				 reading's */
 };
 
 struct failure_notice {

@@ -2,6 +2,7 @@
 
 #include "base/wait.h"
 #include "handshake/channel/io.h"
+#include "handshake/native/deputy.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -27,6 +28,7 @@ int native_send(struct peer *peer, enum frame_type type, void *content)
 
 	session->sent_ns = monotonic_ns();
 	session->said_bye |= type == FRAME_BYE;
+	deputy_postpone(peer);
 	return send_frame(&peer->channel, type, content);
 }
 
@@ -147,7 +149,7 @@ static int check_alive(struct peer *peer, uint64_t now_ns)
 	struct native_session *session = peer->session;
 	uint64_t limit_ns = MAX(peer->config->control.timeout_ns, SHORTEST_SILENCE_NS);
 
-	/* If we were away ourselves, the peer may have been at the same long job. */
+	/* If we were away ourselves, the peer may have been stopped along with us. */
 	if (now_ns - session->attended_ns > SHORTEST_SILENCE_NS)
 		session->heard_ns = now_ns;
 	session->attended_ns = now_ns;
@@ -181,7 +183,10 @@ static int digest(struct peer *peer)
 
 int native_serve(struct peer *peer)
 {
-	return channel_pump(&peer->channel) ? -1 : digest(peer);
+	struct native_session *session = peer->session;
+
+	session->broken = session->broken || channel_pump(&peer->channel) || digest(peer);
+	return session->broken ? -1 : 0;
 }
 
 int native_expect(struct peer *peer, enum frame_type type, void *content)
@@ -195,7 +200,8 @@ int native_expect(struct peer *peer, enum frame_type type, void *content)
 	while (!(length = frame_split(&frame, session->steps.data, session->steps.length))) {
 		if (session->heard_bye)
 			return native_fail_as_garbled(peer);
-		if (channel_wait(&peer->channel, NO_DEADLINE) || digest(peer))
+		session->broken = channel_wait(&peer->channel, NO_DEADLINE) || digest(peer);
+		if (session->broken)
 			return -1;
 	}
 	bytes_drop(&session->steps, (size_t)length);

@@ -1,8 +1,12 @@
 /* After the hello, both sides send each step at once and wait for the other's. */
+#include "base/wait.h"
 #include "handshake/cm/qps.h"
 #include "handshake/native/link.h"
 
 #include <sys/param.h>
+
+/* The side that comes late reads the first ones late. */
+#define CLOCK_READINGS 5
 
 static int send_addresses(struct peer *peer)
 {
@@ -80,6 +84,28 @@ static int native_end_run(struct peer *peer, uint32_t index, const struct measur
 	(void)index;
 	(void)size_bytes;
 	return trade(peer, FRAME_END, &copy, theirs) ? -1 : 1;
+}
+
+/*
+ * A reading lags by its transit, plus the time by which its sender started later. Half the
+ * difference of the least lags in each direction leaves that time.
+ */
+int native_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns)
+{
+	struct clock_reading ours, theirs;
+	int64_t least_lag_ns = INT64_MAX;
+
+	for (int i = 0; i < CLOCK_READINGS; i++) {
+		ours = (struct clock_reading){ monotonic_ns() - our_start_ns, least_lag_ns };
+		if (trade(peer, FRAME_CLOCK, &ours, &theirs))
+			return -1;
+
+		int64_t lag_ns = (int64_t)(monotonic_ns() - our_start_ns - theirs.elapsed_ns);
+
+		least_lag_ns = MIN(least_lag_ns, lag_ns);
+	}
+	*later_ns = ours.least_lag_ns / 2 - theirs.least_lag_ns / 2;
+	return 0;
 }
 
 static int native_finish(struct peer *peer)

@@ -4,6 +4,8 @@
 #include "handshake/stock/session.h"
 #include "handshake/wire.h"
 
+#include <endian.h>
+
 #define VALUE_BYTES 8
 #define MAX_VALUES 9
 #define MILLION 1e6
@@ -58,6 +60,17 @@ static void take_report(struct measurement *theirs, const struct stock_report *r
 		theirs->ports[i].per_s = report->ports[i].millions_per_s * MILLION;
 	if (report->average > 1 / MILLION / MILLION)
 		theirs->sent.peak_per_s = theirs->sent.per_s * (report->peak / report->average);
+}
+
+int stock_report_early(struct peer *peer, uint32_t size_bytes)
+{
+	struct stock_session *session = peer->session;
+	uint64_t value = htobe64(size_bytes);
+
+	if (stock_open_turn(peer, &value, sizeof(value)))
+		return -1;
+	session->spoke_early = true;
+	return 0;
 }
 
 int stock_trade_report(struct peer *peer, const struct measurement *ours,

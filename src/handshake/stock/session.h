@@ -32,6 +32,9 @@ int stock_synchronise(struct peer *peer);
 /* Sends a client's half of the next synchronisation now. */
 int stock_synchronise_early(struct peer *peer);
 
+/* The same for a report, which opens with the size. */
+int stock_report_early(struct peer *peer, uint32_t size_bytes);
+
 /* R. */
 int stock_trade_report(struct peer *peer, const struct measurement *ours,
 		       struct measurement *theirs, uint32_t *size_bytes);

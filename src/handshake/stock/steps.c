@@ -93,15 +93,22 @@ static uint64_t patience_after_traffic(const struct config *config)
 static int stock_begin_run(struct peer *peer, uint32_t index)
 {
 	const struct stock_session *session = peer->session;
+	const struct sequence *sequence = &session->sequence;
+	const struct workload *workload = &peer->config->workload;
 
-	(void)index;
-	if (play_addresses(peer, session->sequence.before_run, false))
+	if (play_addresses(peer, sequence->before_run, false))
 		return -1;
-	/* With --reversed, the sender is the one that answers: only that shows us that it is done.
+	if (!peer_is_server(peer))
+		return 0;
+	/* Only a server's answer shows us that it has sent all, so we open the next exchange now.
 	 */
-	if (peer_is_server(peer) && !config_sends(peer->config) && *session->sequence.closing)
+	if (!config_sends(peer->config) && *sequence->closing)
 		return stock_synchronise_early(peer);
-	return 0;
+	if (!workload->bidirectional || workload->end != END_BY_COUNT ||
+	    !workload_counts_loss(workload))
+		return 0;
+	return *sequence->after_run == 'R' ? stock_report_early(peer, workload->sizes[index])
+					   : stock_synchronise_early(peer);
 }
 
 static int stock_attend(struct peer *peer, struct peer_news *news)
@@ -139,7 +146,7 @@ static int stock_end_run(struct peer *peer, uint32_t index, const struct measure
 	const struct reports reports = { ours, theirs, size_bytes };
 	struct stock_session *session = peer->session;
 	const struct sequence *sequence = &session->sequence;
-	bool last = index + 1 == workload->size_count * workload->repeats;
+	bool last = workload_is_last_run(workload, index);
 
 	session->patience_ns = patience_after_traffic(peer->config);
 	if (workload->end == END_NEVER && !can_end_endless_run(peer)) {

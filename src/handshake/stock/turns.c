@@ -37,8 +37,7 @@ int stock_await(struct peer *peer, size_t length)
 		peer_fault_status(peer),
 		"lost the peer: %s did not answer within --timeout (%g s); it is stopped, or has other options than ours",
 		peer_name(peer).text, seconds_from_ns(config->control.timeout_ns));
-	if (peer->confirmed && transport_is_lossy(config->workload.transport) &&
-	    workload_is_two_sided(&config->workload))
+	if (peer->confirmed && workload_counts_loss(&config->workload))
 		log_hint("stock perftest also waits like this for messages that were lost");
 	return -1;
 }

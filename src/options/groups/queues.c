@@ -7,6 +7,7 @@
 
 #define MAX_TX_DEPTH 15000
 #define MAX_RX_DEPTH 16384
+#define MOST_DRAINED_BYTES GIB
 #define RECEIVING_TESTS (SEND_TESTS | WRITE_TESTS | RAW_TESTS)
 
 /* The defaults are stock's, so that figures on hardware compare. */
@@ -96,6 +97,18 @@ static uint32_t default_moderation(const struct config *config)
 	return DEFAULT_MODERATION;
 }
 
+/* Between timed runs the queue must drain, so it holds no more than a link can need. */
+static uint32_t default_stream_depth(const struct workload *workload)
+{
+	uint64_t smallest = UINT32_MAX;
+
+	if (workload->end != END_BY_TIME || workload_is_last_run(workload, 0))
+		return STREAM_TX_DEPTH;
+	for (uint32_t i = 0; i < workload->size_count; i++)
+		smallest = MIN(smallest, MAX(workload->sizes[i], 1));
+	return (uint32_t)MIN(MAX(MOST_DRAINED_BYTES / smallest, 2), STREAM_TX_DEPTH);
+}
+
 static void resolve_sending(struct draft *draft)
 {
 	const struct workload *workload = &draft->config.workload;
@@ -105,7 +118,8 @@ static void resolve_sending(struct draft *draft)
 	drop_if(draft, "cq-mod", workload->transport == TRANSPORT_SRD && queue->cq_moderation > 1,
 		"has no effect on SRD, which completes every request");
 	if (!queue->tx_depth)
-		queue->tx_depth = streams ? MAX(STREAM_TX_DEPTH, queue->post_list) : 1;
+		queue->tx_depth =
+			streams ? MAX(default_stream_depth(workload), queue->post_list) : 1;
 	warn_if(draft, "post_list", queue->post_list > queue->tx_depth, "is cut to --tx-depth");
 	warn_if(draft, "cq-mod", queue->cq_moderation > queue->tx_depth, "is cut to --tx-depth");
 
