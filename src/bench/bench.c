@@ -42,7 +42,7 @@ static int settle_terms(struct bench *bench)
 	bench->setting.remote = bench->peer.facts;
 	bench->setting.native_peer = bench->peer.native;
 	return counters_open(&bench->counters, &bench->adapters, config,
-			     output_wants_facts(&config->output) || bench->peer.wants_counters);
+			     output_wants_facts(&config->output) || bench->peer.wants_details);
 }
 
 int bench_go_alone(struct bench *bench)

@@ -45,6 +45,8 @@ int run_prepare_lanes(struct bench *bench, bool first_run, uint32_t size_bytes, 
 		.window = WHOLE_RUN,
 		.ticks_per_ns = clock_ticks_per_ns(),
 		.burst = bench->config.pacing.burst,
+		.mean_only = workload->end == END_BY_TIME &&
+			     !config_wants_details(&bench->config) && !bench->peer.wants_details,
 		.gate = gate,
 		.notice_fd = crew->notice_fd,
 	};

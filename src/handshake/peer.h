@@ -24,7 +24,7 @@ struct peer {
 	uint32_t cycle_bytes, cache_line_bytes; /* the larger of the two sides' */
 	uint32_t max_reads;			/* its device's; 0 when unknown */
 	bool reorders;				/* both sides can take receives out of order */
-	bool wants_counters;			/* it will report ours */
+	bool wants_details;			/* it will report our counters, or our latencies */
 	struct host_facts facts;
 
 	const struct protocol *protocol;

@@ -342,3 +342,13 @@ void config_each_option(const struct config *config,
 			void (*visit)(void *context, const char *name, const char *value,
 				      bool given),
 			void *context);
+
+/* Whether anything will show or judge more of a timed run than its row holds. */
+static inline bool config_wants_details(const struct config *config)
+{
+	const struct output_config *output = &config->output;
+
+	return output_wants_facts(output) || output->interval_ns || output->percentile_count ||
+	       output->draw_histogram || output->sorted_samples || output->unsorted_samples ||
+	       config->limits.latency_count;
+}

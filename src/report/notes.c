@@ -52,6 +52,10 @@ void notes_log_unfinished(const struct config *config, const struct run *run)
 	if (!run_has_figures(run, &config->workload))
 		log_note("size %" PRIu32 " did not finish, and this side has no figures for it",
 			 run->size_bytes);
+	else if (config->workload.latency && !(latency->max_ns > 0))
+		log_note("size %" PRIu32 " did not finish; so far %" PRIu64
+			 " exchanges: mean %.2f usec",
+			 run->size_bytes, latency->samples, usec(latency->mean_ns));
 	else if (config->workload.latency)
 		log_note("size %" PRIu32 " did not finish; so far %" PRIu64
 			 " samples: min %.2f, median %.2f, mean %.2f, max %.2f usec",

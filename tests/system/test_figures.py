@@ -257,3 +257,22 @@ def test_a_background_stream_delays_every_ping(bench):
         assert run["background"]["bytes_per_s"] > 0
         assert run["latency"]["min_ns"] > 10 * 65536 / LINK_BYTES_PER_S * 1e9
     undisturbed(check)
+
+
+@pytest.mark.parametrize("program", ["ib_read_lat", "ib_send_lat", "ib_write_lat"])
+def test_timed_latency_that_shows_only_its_mean(bench, program):
+    """Such a run is timed in batches, which must still hold whole exchanges and all the time."""
+    exchange_us = 10 if "read" in program else 20
+    pair = bench.pair(f"{program} -D 0.2", sim="--latency 10us")
+    row = pair.client.row
+    assert row.t_avg >= 10
+    assert row.t_avg * row.tps * exchange_us / 10 == pytest.approx(1e6, rel=0.002)
+    completed = pair.client.stats["qps"][0]["completed"]
+    assert 0 <= completed - row.iterations <= 8 + 64
+
+
+def test_the_peer_of_a_timed_latency_run_gets_its_percentiles(bench):
+    pair = bench.pair("ib_read_lat -D 0.2", sim="--latency 1us,1us,1us,1us,1us,1us,1us,900us",
+                      server="--out_json")
+    latency = pair.server.json["runs"][0]["latency"]
+    assert latency["min_ns"] < 100_000 and latency["p99_ns"] >= 900_000

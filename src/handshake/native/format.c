@@ -47,7 +47,7 @@ static void wire_hello(struct wire *wire, struct hello *hello)
 {
 	wire_text(wire, hello->offer, sizeof(hello->offer));
 	wire_terms(wire, &hello->terms);
-	wire_bool(wire, &hello->wants_counters);
+	wire_bool(wire, &hello->wants_details);
 	wire_facts(wire, &hello->facts);
 	wire_u32_within(wire, &hello->device_count, 1, ARRAY_LENGTH(hello->gids));
 	wire_u32_within(wire, &hello->port_count, 1, ARRAY_LENGTH(hello->gids[0]));

@@ -41,7 +41,7 @@ struct frame {
 struct hello {
 	char offer[OFFER_BYTES]; /* empty from the server */
 	struct terms terms;
-	bool wants_counters;
+	bool wants_details;
 	struct host_facts facts;
 	uint32_t device_count, port_count;
 	struct gid_choices gids[MAX_DEVICES][2];

@@ -8,7 +8,7 @@ static int describe_ourselves(struct hello *hello, const struct peer *peer)
 	const struct adapters *adapters = peer->adapters;
 
 	hello->terms = terms_ours(adapters, config);
-	hello->wants_counters = output_wants_facts(&config->output);
+	hello->wants_details = config_wants_details(config);
 	adapters_describe(adapters, &hello->facts);
 	hello->device_count = adapters->count;
 	hello->port_count = adapters->devices[0].port_count;
@@ -57,7 +57,7 @@ static int settle(struct peer *peer, struct config *config, struct adapters *ada
 		  struct hello *ours, const struct hello *theirs)
 {
 	peer->facts = theirs->facts;
-	peer->wants_counters = theirs->wants_counters;
+	peer->wants_details = theirs->wants_details;
 	if (terms_settle(peer, config, adapters, &theirs->terms))
 		return -1;
 	return choose_gids(peer, adapters, ours, theirs);
