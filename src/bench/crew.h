@@ -11,7 +11,6 @@ struct worker {
 	struct endpoint_plan plan;
 	struct layout layout;
 	struct rules rules;
-	bool stock_peer;
 	bool initiates;	       /* sends without waiting for the peer */
 	uint32_t trace_thread; /* from 1; 0 without --trace */
 	int cpu;	       /* -1 to leave it to the scheduler */

@@ -29,13 +29,13 @@ int worker_finish_plan(struct worker *worker, const struct crew_terms *terms)
 		layout_plan(workload, plan->queue->rx_depth, terms->cycle_bytes, terms->line_bytes);
 	if (test_is_raw(workload->test) && raw_plan(&worker->layout, plan->config))
 		return -1;
-	worker->stock_peer = terms->stock_peer;
+	plan->stock_peer = terms->stock_peer;
 	plan->source_bytes = worker->layout.source_bytes;
 	plan->sink_bytes = worker->layout.sink_bytes;
 	plan->alignment = terms->cycle_bytes;
 	plan->probes = workload_is_ping_pong(workload) && transport_is_lossy(workload->transport) &&
 		       !terms->stock_peer;
-	plan->mailboxes = credit_kind_for(workload, plan->device) != CREDITS_NONE;
+	plan->mailboxes = credit_kind_of(plan) != CREDITS_NONE;
 	plan->peer_max_reads = terms->peer_max_reads;
 	plan->peer_reorders = terms->peer_reorders;
 	return 0;
@@ -176,7 +176,7 @@ int worker_connect_queues(struct worker *worker)
 	const struct lane_plan plan = {
 		.endpoint = worker->endpoint,
 		.layout = &worker->layout,
-		.stock_peer = worker->stock_peer,
+		.stock_peer = worker->plan.stock_peer,
 		.initiates = worker->initiates,
 		.kept_samples = samples_to_keep(config),
 		.trace_thread = worker->trace_thread,

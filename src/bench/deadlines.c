@@ -59,9 +59,9 @@ static double quiet_seconds(const struct bench *bench, const struct worker *work
 		seconds += (workload->poisson ? LONGEST_POISSON_GAP : 1) / workload->schedule_per_s;
 	if (job->paced_per_s > 0) {
 		/* A stock sender's default burst is its whole queue. */
-		uint32_t burst = job->burst	      ? job->burst
-				 : worker->stock_peer ? worker->plan.queue->tx_depth
-						      : 1;
+		uint32_t burst = job->burst		   ? job->burst
+				 : worker->plan.stock_peer ? worker->plan.queue->tx_depth
+							   : 1;
 
 		return seconds + burst / job->paced_per_s + job->size_bytes / SLOWEST_BYTES_PER_S;
 	}

@@ -126,6 +126,15 @@ int peer_attend(struct peer *peer, struct peer_news *news)
 	return deputy_release(peer, peer->protocol->attend(peer, news));
 }
 
+bool peer_is_ahead(const struct peer *peer)
+{
+	const struct native_session *session = peer->session;
+
+	deputy_hold(peer);
+	return deputy_release(peer, peer->native ? session->steps.length != 0
+						 : peer->channel.inbox.length != 0);
+}
+
 static int tell(struct peer *peer, enum frame_type type, void *content)
 {
 	deputy_hold(peer);

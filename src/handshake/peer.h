@@ -80,6 +80,9 @@ struct pollfd peer_watch_fd(const struct peer *peer);
  */
 int peer_attend(struct peer *peer, struct peer_news *news);
 
+/* Whether the peer's next step had arrived by the last peer_attend(). */
+bool peer_is_ahead(const struct peer *peer);
+
 /* During a run. A stock peer is told nothing. */
 int peer_tell_sent_all(struct peer *peer, uint64_t total_sent);
 int peer_tell_interval(struct peer *peer, const struct rate *sent);

@@ -75,6 +75,7 @@ int terms_settle(struct peer *peer, struct config *config, struct adapters *adap
 	for (uint32_t d = 0; d < adapters->count; d++)
 		for (uint32_t p = 0; p < adapters->devices[d].port_count; p++)
 			adapters->devices[d].ports[p].mtu = mtu;
+	adapters_fit_config(adapters, config);
 	return fit_sizes(config, mtu,
 			 MIN(ours.largest_message_bytes, theirs->largest_message_bytes));
 }

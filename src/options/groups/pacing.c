@@ -14,7 +14,7 @@ static const struct option_row rows[] = {
 	  .help = "g for Gb/s, M for MiB/s, or p for messages a second" },
 	{ .name = "rate_limit_type", .argument = "TYPE", CONFIG(pacing.kind),
 	  CHOICES({ "HW", PACING_HARDWARE }, { "SW", PACING_SOFTWARE }, { "PP", PACING_PACKET }),
-	  .default_words = "HW where it can give the rate, otherwise SW",
+	  .default_words = "HW for one QP where it can give the rate, otherwise SW",
 	  .tests = STREAM_TESTS, .scope = SCOPE_INHERITED, .follows = "rate_limit",
 	  .help = "What holds the rate: HW the QP's static rate, SW the sending loop, or PP packet pacing" },
 	{ .name = "burst_size", .argument = "N", INTEGER(pacing.burst, 0, INT32_MAX),
