@@ -66,13 +66,16 @@ in patterns that congest a fabric, and names the link or host that is slow.
 %files
 %license COPYING
 %{_docdir}/%{name}/
-%{_bindir}/*
+%{_bindir}/ib_*
+%{_bindir}/raw_ethernet_*
+%{_bindir}/rdmaperf
+%{_bindir}/rdmaperf-sim
+%{_bindir}/run_perftest_*
 %{_libdir}/%{name}/
 %{_datadir}/%{name}/
 %{_datadir}/bash-completion/
 %{_mandir}/man1/*
 %if %{with mpi}
-%exclude %{_bindir}/rdmaperf-fabric
 %exclude %{_datadir}/bash-completion/completions/rdmaperf-fabric
 %exclude %{_mandir}/man1/rdmaperf-fabric.1*
 
