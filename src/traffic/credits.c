@@ -9,15 +9,6 @@
 
 #define REPEAT_NS NS_PER_MS
 
-enum credit_kind credit_kind_for(const struct workload *workload, const struct device *device)
-{
-	if (workload->latency)
-		return CREDITS_NONE;
-	if (workload->verb == VERB_WRITE && workload->validate)
-		return CREDITS_FOR_WRITES;
-	return workload->verb == VERB_SEND && device->iwarp ? CREDITS_FOR_SENDS : CREDITS_NONE;
-}
-
 enum credit_kind credit_kind_of(const struct endpoint_plan *plan)
 {
 	const struct workload *workload = plan->workload;
@@ -37,7 +28,7 @@ int credits_open(struct credits *credits, struct poster *poster)
 	const struct endpoint_plan *plan = &poster->endpoint->plan;
 
 	*credits = (struct credits){
-		.kind = plan->mailboxes ? credit_kind_of(plan) : CREDITS_NONE,
+		.kind = credit_kind_of(plan),
 		.lossy = transport_is_lossy(plan->workload->transport),
 		.poster = poster,
 	};

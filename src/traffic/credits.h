@@ -35,7 +35,6 @@ struct credits {
 	uint64_t repeat_ticks, next_repeat_ticks; /* a lost notice is made good by the next */
 };
 
-enum credit_kind credit_kind_for(const struct workload *workload, const struct device *device);
 enum credit_kind credit_kind_of(const struct endpoint_plan *plan);
 
 int credits_open(struct credits *credits, struct poster *poster);

@@ -1,10 +1,16 @@
 """-z and -R, which need the kernel's rdma_cm."""
 
+import re
 import signal
 
 import pytest
 
 pytestmark = pytest.mark.rxe
+
+
+def standin(bench, fault=""):
+    """The environment for tests/standin/cm.c."""
+    return {"LD_PRELOAD": str(bench.build / "tests/standin/.libs/cm.so"), "CM_FAULT": fault}
 
 
 @pytest.mark.parametrize("command, messages", [
@@ -34,7 +40,13 @@ def test_with_debians_stock(bench, command, messages, stock):
 
 
 def test_options_apply_or_warn(bench):
-    _, client = bench.pair("ib_write_bw -R -T 96 -s 64 -n 10", client="-m 512 -x 0")
+    server, client = bench.pair("ib_write_bw -R -T 96 -S 3 -u 21 -s 64 -n 10",
+                                client="-m 512 -x 0", env=standin(bench))
+    for side in server, client:
+        qpn = re.search(r"local address: .* QPN (\w+)", side.stdout)[1]
+        lines = (side.directory / "attributes").read_text().splitlines()
+        assert [line for line in lines if line.startswith(qpn)] == [f"{qpn} sl 3",
+                                                                    f"{qpn} timeout 21"]
     assert client.banner["Mtu"] == "512[B]"
     assert client.banner["GID index"] != "0"
     assert client.stderr.startswith(" WARNING: ") and "-x 0" in client.stderr
@@ -51,6 +63,21 @@ def test_ipv6(bench, router):
     """The router fixture keeps it in the VM, whose device has this address."""
     _, client = bench.pair("ib_read_lat -R -n 10", host="fd77::1")
     assert "GID: 253:119:" in client.stdout
+
+
+def test_refused_ipv6_and_a_lost_datagram_reply(bench):
+    """One pair for both, as pairs are slow here."""
+    server, client = bench.pair("ib_send_bw -R -c UD -q 2 -s 64 -n 10",
+                                server_env=standin(bench, "no_ipv6"),
+                                client_env=standin(bench, "lost_reply"))
+    assert client.row.iterations == 20
+    assert "listens on IPv4 only" in server.stderr
+
+
+def test_dead_host_behind_stock_on_iwarp(bench):
+    server, _ = bench.start_pair("ib_read_lat -z -D 60", server="--timeout 2", stock="client",
+                                 server_env=standin(bench, "iwarp"))
+    assert "stopped answering" in server.wait(17, timeout=30).stderr
 
 
 def test_loopback(bench):

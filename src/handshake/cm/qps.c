@@ -173,21 +173,46 @@ static int advance_client(struct peer *peer, const struct rdma_cm_event *event)
 
 /* The server's side */
 
+/* Stock's requests bear no index, but a datagram's that is sent again has the same port. */
+static uint32_t index_for_stock(const struct peer *peer, const struct sockaddr_storage *from)
+{
+	uint32_t started = peer->cm_qps->started;
+
+	for (uint32_t i = 0; is_datagram(peer) && i < started; i++)
+		if (address_port(&peer->links[i].id->route.addr.dst_storage) == address_port(from))
+			return i;
+	return started;
+}
+
 /* NULL for a request that is none of our client's, such as the next client's first. */
 static struct link *link_requested(const struct peer *peer, const struct cm_event *taken)
 {
+	const struct sockaddr_storage *from = &taken->event.id->route.addr.dst_storage;
 	struct wire wire = wire_reader(taken->private_data, sizeof(taken->private_data));
-	uint32_t index = peer->cm_qps->started;
 	uint64_t marker = REQUEST_MARKER;
+	uint32_t index = 0;
 
 	if (peer->native) {
 		wire_u64(&wire, &marker);
 		wire_u32(&wire, &index);
+	} else {
+		index = index_for_stock(peer, from);
 	}
-	if (marker != REQUEST_MARKER || index >= peer->link_count || peer->links[index].id ||
-	    !address_same_host(&taken->event.id->route.addr.dst_storage, &peer->channel.remote))
+	if (marker != REQUEST_MARKER || index >= peer->link_count ||
+	    (peer->links[index].id && !is_datagram(peer)) ||
+	    !address_same_host(from, &peer->channel.remote))
 		return NULL;
 	return &peer->links[index];
+}
+
+static int make_ready(struct peer *peer, struct link *link, const struct rdma_conn_param *offered)
+{
+	peer->cm_qps->started++;
+	if (!is_datagram(peer))
+		return cm_qp_make_ready(peer, link, offered);
+	/* The way back is that of the control connection. No further event follows. */
+	peer->cm_qps->connected++;
+	return cm_qp_make_ready_for_datagrams(peer, link, &peer->channel.path);
 }
 
 static int answer(struct peer *peer, const struct cm_event *taken)
@@ -195,27 +220,23 @@ static int answer(struct peer *peer, const struct cm_event *taken)
 	const struct rdma_conn_param *offered = &taken->event.param.conn;
 	struct link *link = link_requested(peer, taken);
 	struct rdma_conn_param parameters;
+	struct rdma_cm_id *earlier;
 
 	if (!link) {
 		cm_refuse(taken->event.id);
 		return 0;
 	}
+	/* The kernel forgets a datagram request that it has answered, though the answer be lost. */
+	earlier = link->id;
 	link->id = taken->event.id;
-	peer->cm_qps->started++;
+	if (earlier)
+		rdma_destroy_id(earlier);
+	else if (make_ready(peer, link, offered))
+		return -1;
 	parameters = parameters_of(peer, link);
-	if (is_datagram(peer)) {
-		/* The way back is that of the control connection. No further event follows. */
-		if (cm_qp_make_ready_for_datagrams(peer, link, &peer->channel.path))
-			return -1;
-		peer->cm_qps->connected++;
-	} else {
-		parameters.responder_resources =
-			MIN(parameters.responder_resources, offered->responder_resources);
-		parameters.initiator_depth =
-			MIN(parameters.initiator_depth, offered->initiator_depth);
-		if (cm_qp_make_ready(peer, link, offered))
-			return -1;
-	}
+	parameters.responder_resources =
+		MIN(parameters.responder_resources, offered->responder_resources);
+	parameters.initiator_depth = MIN(parameters.initiator_depth, offered->initiator_depth);
 	return rdma_accept(link->id, &parameters) ? cm_fail_to("accept a connection") : 0;
 }
 
@@ -242,16 +263,20 @@ static int wait_for_news(const struct peer *peer, uint64_t deadline_ns)
 }
 
 /* The control connection goes first: it may say why the peer is turning our requests down. */
-static int advance(struct peer *peer, uint64_t deadline_ns)
+static int attend(struct peer *peer)
 {
 	struct peer_news news = { 0 };
-	struct cm_event taken;
-	int result;
 
 	if (peer_attend(peer, &news))
 		return -1;
-	if (news.closed)
-		return peer_fail_as_lost(peer);
+	return news.closed ? peer_fail_as_lost(peer) : 0;
+}
+
+static int advance(struct peer *peer, uint64_t deadline_ns)
+{
+	struct cm_event taken;
+	int result;
+
 	if (peer_is_server(peer) && start_more(peer))
 		return -1;
 	result = cm_events_take(peer->cm_qps->events, &taken);
@@ -259,6 +284,20 @@ static int advance(struct peer *peer, uint64_t deadline_ns)
 		return result ? -1 : wait_for_news(peer, deadline_ns);
 	return peer_is_server(peer) ? advance_client(peer, &taken.event)
 				    : advance_server(peer, &taken);
+}
+
+/* Nothing acknowledges a datagram's reply, so only the client's next step shows that all came. */
+static int answer_repeats(struct peer *peer, uint64_t deadline_ns)
+{
+	while (monotonic_ns() < deadline_ns) {
+		if (attend(peer))
+			return -1;
+		if (peer_is_ahead(peer))
+			return 0;
+		if (advance(peer, deadline_ns))
+			return -1;
+	}
+	return 0;
 }
 
 int cm_qps_connect(struct peer *peer, uint64_t patience_ns)
@@ -274,10 +313,13 @@ int cm_qps_connect(struct peer *peer, uint64_t patience_ns)
 					STATUS_SETUP,
 					"rdma_cm connected only %u of %u QPs with %s within --timeout: does it have -R too, and the same -q and -c?",
 					before, peer->link_count, peer_name(peer).text);
-			if (advance(peer, deadline_ns))
+			if (attend(peer) || advance(peer, deadline_ns))
 				return -1;
 		}
 	}
+	if (qps->listener && is_datagram(peer) &&
+	    answer_repeats(peer, monotonic_ns() + patience_ns))
+		return -1;
 	if (qps->listener)
 		rdma_destroy_id(qps->listener);
 	qps->listener = NULL;
