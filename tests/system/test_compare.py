@@ -238,7 +238,7 @@ def test_stock_timed_latency_is_compared_by_its_mean(compare):
     PRINTED.replace("\n", "\n\n"), f"$ ib_write_bw -a peer\n{PRINTED}12 seconds\n",
     PRINTED.replace("\n 4096", "\n\tport_xmit_data=12\n 4096"),
     "* Waiting for client to connect... *\n" + stock_text({4096: 1.0}) + PRINTED,
-    PRINTED + " Local results: \n" + PRINTED[PRINTED.index(" #bytes"):],
+    PRINTED.replace("\n 4096", "\n Local results: \n 64 5 1 1 1\n Remote results:\n 64\n 4096"),
 ], ids=range(9))
 def test_printed_tables(compare, text):
     changes = compare(text, PRINTED).found["changes"]

@@ -1,24 +1,19 @@
 #include "tools/qualify/record.h"
 
 #include "base/failure.h"
+#include "tools/results/fields.h"
 
-#include <json.h>
 #include <string.h>
-
-static double figure_of(struct json_object *object, const char *key)
-{
-	return json_object_get_double(json_object_object_get(object, key));
-}
 
 /* That of the table's last row; NULL if there is none. */
 static struct json_object *last_run(const struct tree *document)
 {
-	struct json_object *runs = json_object_object_get(document->root, "runs");
+	struct json_object *runs = field(document->root, "runs");
 
-	for (size_t i = runs ? json_object_array_length(runs) : 0; i--;) {
-		struct json_object *run = json_object_array_get_idx(runs, i);
+	for (size_t i = length_of(runs); i--;) {
+		struct json_object *run = element(runs, i);
 
-		if (json_object_get_boolean(json_object_object_get(run, "primary")))
+		if (field_is_true(run, "primary"))
 			return run;
 	}
 	return NULL;
@@ -26,19 +21,19 @@ static struct json_object *last_run(const struct tree *document)
 
 static void print_figures(struct sink *console, struct json_object *run)
 {
-	struct json_object *latency = json_object_object_get(run, "latency");
-	struct json_object *bandwidth = json_object_object_get(run, "bandwidth");
+	struct json_object *latency = field(run, "latency");
+	struct json_object *bandwidth = field(run, "bandwidth");
 
 	if (latency)
 		sink_print(console, ": median %.2f us, p99 %.2f us",
-			   figure_of(latency, "median_ns") / 1e3,
-			   figure_of(latency, "p99_ns") / 1e3);
+			   field_number(latency, "median_ns") / 1e3,
+			   field_number(latency, "p99_ns") / 1e3);
 	else if (bandwidth)
 		sink_print(console, ": %.4g Gb/s, %.4g Mpps",
-			   figure_of(bandwidth, "bytes_per_s") * 8 / 1e9,
-			   figure_of(bandwidth, "messages_per_s") / 1e6);
+			   field_number(bandwidth, "bytes_per_s") * 8 / 1e9,
+			   field_number(bandwidth, "messages_per_s") / 1e6);
 	if (latency || bandwidth)
-		sink_print(console, " at %.0f bytes", figure_of(run, "size_bytes"));
+		sink_print(console, " at %.0f bytes", field_number(run, "size_bytes"));
 }
 
 /* Its hints and warnings, unless the case before had the very same. */

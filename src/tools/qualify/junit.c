@@ -2,9 +2,9 @@
 #include "tools/qualify/record.h"
 
 #include "base/failure.h"
+#include "tools/results/fields.h"
 
 #include <ctype.h>
-#include <json.h>
 #include <string.h>
 
 /* The totals are rewritten in place, so they always take this much. */
@@ -28,7 +28,7 @@ static void print_escaped(FILE *to, const char *text)
 static void print_member(FILE *to, const char *before, struct json_object *object, const char *key,
 			 const char *after)
 {
-	struct json_object *member = json_object_object_get(object, key);
+	struct json_object *member = field(object, key);
 
 	if (!member)
 		return;
@@ -87,7 +87,7 @@ int junit_update(struct record *record, const struct case_result *result, struct
 	FILE *draft = journal->draft;
 	/* A reader judges by the tests alone, so a verdict that none of them shows needs its own.
 	 */
-	bool has_error = !json_object_get_boolean(json_object_object_get(verdict, "passed")) &&
+	bool has_error = !field_is_true(verdict, "passed") &&
 			 (!tally->counts[CASE_FAILED] || tally->counts[CASE_NOT_RUN] ||
 			  tally->total < record->plan->run_count);
 

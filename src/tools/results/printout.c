@@ -28,12 +28,12 @@ struct printout {
 	enum {
 		IN_BANNER,
 		IN_TABLE,
-		AFTER_TABLE,
-		AFTER_TOTAL /* --report-both goes on with each direction's share */
+		AFTER_TABLE
 	} place;
 	const struct table *table;
 	size_t rows; /* under this title */
 	bool server_is_next;
+	bool share_is_next; /* --report-both has a row for each direction after the total */
 };
 
 static int fail_at_line(const struct printout *printout, const char *why)
@@ -133,6 +133,11 @@ static int start_table(struct printout *printout, const char *header)
 
 static int read_row(struct printout *printout, char *line)
 {
+	if (printout->share_is_next) {
+		printout->share_is_next = false;
+		return 0;
+	}
+
 	struct json_object *row = json_object_new_object();
 
 	if (put(printout->source.document, "results", row))
@@ -159,10 +164,7 @@ static int read_line(struct printout *printout, char *line)
 		return collect_finding(source, FINDING_FAILED, source->path, line);
 	if (is_title(line))
 		return start_test(printout, line);
-	if (strstr(line, "Local results"))
-		printout->place = AFTER_TOTAL;
-	if (printout->place == AFTER_TOTAL)
-		return 0;
+	printout->share_is_next |= strstr(line, "Local results") || strstr(line, "Remote results");
 	if (!strncmp(line, "#bytes", strlen("#bytes")))
 		return start_table(printout, line);
 	if (printout->place == IN_BANNER)
