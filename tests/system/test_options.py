@@ -61,6 +61,28 @@ def test_option_without_effect_warns_on_both_sides(bench):
             "--report_gbits", "--source_ip"]
 
 
+RAW = "raw_ethernet_bw --client --local_mac 02:00:00:00:00:01 --remote_mac 02:00:00:00:00:02"
+RAW_IPV4 = f"{RAW} --local_ip 192.0.2.1 --remote_ip 192.0.2.2"
+
+
+@pytest.mark.parametrize("command, option", [
+    ("ib_send_bw --loopback", "--perform_warm_up"),
+    ("ib_write_bw --loopback --data_validation", "--perform_warm_up"),
+    ("ib_send_bw --loopback --data_validation", "--recv_post_list=4"),
+    ("ib_write_bw --loopback --json-lines=-", "--output=bandwidth"),
+    (RAW, "--tos=4"), (RAW, "--tclass=4"), (RAW, "--hop_limit=4"),
+    (RAW_IPV4, "--flow_label=4"), (f"{RAW_IPV4} --tos=8", "--tclass=4"),
+])
+def test_an_option_that_others_rule_out_says_so(bench, command, option):
+    stderr = bench.run(f"{command} {option}", sim="--no-devices", status=1).stderr
+    assert re.findall(r"WARNING: (\S+) has ", stderr) == [option.split("=")[0]]
+
+
+def test_a_server_says_that_it_does_not_connect(bench):
+    server, client = bench.pair("ib_write_bw -n 5 --connect-timeout=20")
+    assert "--connect-timeout has an effect only on a client" in server.stderr and not client.stderr
+
+
 def test_rarely_used_options_take_effect(bench):
     _, client = bench.pair("ib_write_bw -n 5 -b --force-link=ethernet",
                            client="--cqe_poll=7 --report-both --wait_destroy=0.3")

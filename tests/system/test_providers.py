@@ -13,7 +13,8 @@ def connected(process):
 
 @pytest.mark.parametrize("command", [
     "ib_read_lat", "ib_read_bw -q 2 -s 1M -t 2", "ib_send_bw -s 8928", "ib_write_lat",
-    "ib_write_bw --data_validation", "ib_write_bw --write_with_imm", "ib_write_lat --write_with_imm",
+    "ib_write_bw --data_validation", "ib_write_bw --write_with_imm",
+    "ib_write_lat --write_with_imm",
 ])
 def test_efa_serves_only_peers_that_it_knows(bench, command):
     server, client = bench.pair(f"{command} -c SRD -n 10", sim="--model efa")

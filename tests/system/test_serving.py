@@ -47,9 +47,10 @@ def test_each_client_brings_its_own_workload(bench):
 
 @pytest.mark.rxe
 def test_rdma_cm_clients_are_served_in_turn(bench):
-    server = bench.server("ib_write_bw -R --keep-serving")
+    server = bench.server("ib_write_bw -R --keep-serving --max-clients 2")
     for size in 64, 128:
         assert bench.client(f"ib_write_bw -R -n 10 -s {size}", server.port).wait().row.size == size
+    assert "--max-clients has no effect" in server.stderr
 
 
 def test_a_stock_client_is_served_too(bench):

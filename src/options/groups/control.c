@@ -61,6 +61,8 @@ static void resolve(struct draft *draft)
 		draft, "port", !control->port && control->host && !control->loopback,
 		"0 is for a server; a client takes the port that the server printed, from 1 to 65535");
 	resolve_loopback(draft);
+	warn_if(draft, "connect-timeout", !control->host && !control->loopback,
+		"has an effect only on a client");
 
 	refuse_if(draft, "rdma_cm",
 		  workload->transport != TRANSPORT_RC && workload->transport != TRANSPORT_UD,

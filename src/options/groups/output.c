@@ -76,6 +76,10 @@ static void resolve(struct draft *draft)
 	yield_if(draft, "output", (output->bare == OUTPUT_LATENCY) != workload->latency,
 		 workload->latency ? "must be latency in this test"
 				   : "must be bandwidth or message_rate in this test");
+	warn_if(draft, "output",
+		(output->json && !strcmp(output->json_path, "-")) ||
+			(output->json_lines_path && !strcmp(output->json_lines_path, "-")),
+		"has no effect where JSON takes stdout");
 	output->service_level_column = workload->test == TEST_RAW_BW && config_has(config, "sl");
 
 	drop_if(draft, "report-histogrm", !counted, counted_only);

@@ -148,6 +148,8 @@ static void resolve_receiving(struct draft *draft)
 		queue->rx_depth = receives ? MAX(DEFAULT_RX_DEPTH, queue->recv_post_list) : 1;
 	warn_if(draft, "recv_post_list", queue->recv_post_list > queue->rx_depth,
 		"is cut to --rx-depth");
+	warn_if(draft, "recv_post_list", workload->validate && queue->recv_post_list > 1,
+		"has no effect with --data_validation, which posts receives singly");
 	warn_if(draft, "rx-depth", queue->srq && queue->rx_depth < workload->qps,
 		"is raised, so that the shared queue holds a receive for each QP");
 	queue->rx_depth = at_most_iterations(workload, queue->rx_depth);

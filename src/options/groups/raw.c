@@ -135,6 +135,20 @@ static void resolve_headers(struct draft *draft)
 	raw->vlan |= config_has(config, "vlan_pcp");
 }
 
+static void warn_of_missing_fields(struct draft *draft)
+{
+	static const char *const of_ip[] = { "tos", "tclass", "hop_limit" };
+	const struct config *config = &draft->config;
+
+	warn_if(draft, "tclass", config->path.tos != UNSET,
+		"has no effect with --tos, which sets the same byte");
+	for (size_t i = 0; i < ARRAY_LENGTH(of_ip); i++)
+		warn_if(draft, of_ip[i], config->raw.network == RAW_NO_IP,
+			"has no effect without IP addresses");
+	warn_if(draft, "flow_label", config->raw.network != RAW_IPV6,
+		"has no effect without IPv6 addresses");
+}
+
 static void resolve_frame_size(struct draft *draft)
 {
 	struct raw_config *raw = &draft->config.raw;
@@ -192,6 +206,7 @@ static void resolve(struct draft *draft)
 		  "cannot be used with --bidirectional");
 	refuse_mixed_forms(draft);
 	resolve_headers(draft);
+	warn_of_missing_fields(draft);
 	resolve_frame_size(draft);
 	resolve_flows(draft);
 }

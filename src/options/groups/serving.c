@@ -66,6 +66,8 @@ static void resolve(struct draft *draft)
 		  "is for a server that waits for clients");
 	drop_if(draft, "max-clients", !serving->keep_serving,
 		"has no effect without --keep-serving");
+	drop_if(draft, "max-clients", config->control.over_rdma_cm,
+		"has no effect over rdma_cm, where clients are served in turn");
 	drop_if(draft, "max-qps", client, for_server);
 	drop_if(draft, "max-threads", client, for_server);
 	drop_if(draft, "max-memory", client, for_server);

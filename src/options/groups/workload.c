@@ -188,6 +188,9 @@ static void resolve(struct draft *draft)
 	resolve_qps(draft);
 	refuse_if(draft, "load", workload->transport == TRANSPORT_SRD,
 		  "writes over RC, which a device with SRD does not have");
+	warn_if(draft, "perform_warm_up",
+		!workload->latency && (workload_is_two_sided(workload) || workload->validate),
+		"has no effect where messages use up receives or are validated");
 	refuse_if(draft, "poisson", workload->schedule_per_s == 0, "needs --rate");
 	refuse_if(draft, "rate", workload->gap_ns != 0, "cannot be used with --latency_gap");
 }
