@@ -41,6 +41,11 @@ int signals_open(void)
 	return 0;
 }
 
+int signals_fd(void)
+{
+	return signal_fd;
+}
+
 int fail_by_signal(int signal_number)
 {
 	return fail(STATUS_SIGNAL + signal_number, "stopped by signal %d (%s)", signal_number,

@@ -15,6 +15,9 @@ uint64_t monotonic_ns(void);
 /* Turns SIGINT, SIGTERM, SIGHUP and SIGPIPE into events. Call before any thread starts. */
 int signals_open(void);
 
+/* Readable while a signal is pending, for a wait that must not take it. */
+int signals_fd(void);
+
 #define WAIT_SIGNALLED (-2)
 
 /*

@@ -176,7 +176,6 @@ int worker_connect_queues(struct worker *worker)
 	const struct lane_plan plan = {
 		.endpoint = worker->endpoint,
 		.layout = &worker->layout,
-		.stock_peer = worker->plan.stock_peer,
 		.initiates = worker->initiates,
 		.kept_samples = samples_to_keep(config),
 		.trace_thread = worker->trace_thread,

@@ -79,8 +79,8 @@ static uint64_t note_progress(struct headway *progress, uint64_t count, uint64_t
 /* A native peer watches its own requests, and says so if they stall. */
 static bool watches_sending(const struct lane *lane)
 {
-	return !SAMPLE(lane->sent_all) &&
-	       (!lane->endpoint->plan.workload->latency || lane->initiates || lane->stock_peer);
+	return !SAMPLE(lane->sent_all) && (!lane->endpoint->plan.workload->latency ||
+					   lane->initiates || lane_has_stock_peer(lane));
 }
 
 static bool watches_receiving(const struct lane *lane, bool peer_sent_all)
@@ -93,7 +93,8 @@ static bool watches_receiving(const struct lane *lane, bool peer_sent_all)
 		return false;
 	if (lane->sender.queue_count && !SAMPLE(lane->sent_all) && lane->job.count != ENDLESS)
 		return false;
-	return lane->stock_peer || peer_sent_all || transport_is_lossy(plan->workload->transport);
+	return lane_has_stock_peer(lane) || peer_sent_all ||
+	       transport_is_lossy(plan->workload->transport);
 }
 
 /* With no control channel, a server waits for its first message as others wait for a client. */
@@ -122,12 +123,12 @@ struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t s
 
 		uint64_t sent = SAMPLE(lane->sender.meter.last.messages);
 		uint64_t received = SAMPLE(lane->receiver.meter.last.messages);
-		uint64_t sending_ns = note_progress(
-			&worker->sending, worker->plan.workload->latency ? sent + received : sent,
-			now_ns);
-		uint64_t receiving_ns = note_progress(
-			&worker->receiving,
-			worker->plan.workload->latency ? sent + received : received, now_ns);
+
+		if (worker->plan.workload->latency)
+			sent = received = sent + received + SAMPLE(lane->left_of_batch);
+
+		uint64_t sending_ns = note_progress(&worker->sending, sent, now_ns);
+		uint64_t receiving_ns = note_progress(&worker->receiving, received, now_ns);
 		double allowed_s =
 			seconds_from_ns(timeout_ns) + quiet_seconds(bench, worker, started_ns);
 

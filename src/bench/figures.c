@@ -2,7 +2,7 @@
 #include "bench/figures.h"
 
 #include "base/allocate.h"
-#include "base/units.h"
+#include "bench/start.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -68,15 +68,14 @@ static struct flow inbound_flow(const struct bench *bench, const struct outcome 
 }
 
 /*
- * Counted directions start and finish apart, and the sum of their rates may never have been carried
- * at once. As with threads, the run lasts from the first start until the last end.
+ * Counted directions finish apart, and the sum of their rates may never have been carried at once.
+ * As with threads, the run lasts from their shared start until the last end.
  */
 static void span_both_directions(struct run *run, const struct outcome *outcome)
 {
-	double later_s = (double)outcome->peer_later_ns / (double)NS_PER_S;
 	double our_s = rate_seconds(&outcome->ours.sent),
 	       their_s = rate_seconds(&outcome->theirs.sent);
-	double seconds = fmax(our_s, later_s + their_s) - fmin(later_s, 0);
+	double seconds = fmax(our_s, their_s);
 
 	if (!(seconds > 0))
 		return;
@@ -89,23 +88,15 @@ static void span_both_directions(struct run *run, const struct outcome *outcome)
 					 seconds;
 }
 
-static void delay_track(struct track *track, uint64_t by_ns)
-{
-	for (uint32_t i = 0; i < track->count; i++)
-		track->points[i].time += by_ns;
-}
-
 static double two_way_peak_per_s(const struct run *run, const struct outcome *outcome)
 {
-	struct track both = outcome->ours.track, theirs = outcome->theirs.track;
-	int64_t later_ns = outcome->peer_later_ns;
+	struct track both = outcome->ours.track;
 
 	/* Without the peer's track, the peaks may not have coincided; the averages did. */
-	if (!outcome->has_theirs || !theirs.count || has_loss(&run->outbound) ||
+	if (!outcome->has_theirs || !outcome->theirs.track.count || has_loss(&run->outbound) ||
 	    has_loss(&run->inbound))
 		return run->total.per_s;
-	delay_track(later_ns > 0 ? &theirs : &both, (uint64_t)llabs(later_ns));
-	track_merge(&both, &theirs);
+	track_merge(&both, &outcome->theirs.track);
 	return fmax(run->total.per_s, track_peak_per_s(&both));
 }
 
@@ -131,7 +122,7 @@ static void figure_bandwidth(struct run *run, const struct bench *bench,
 	/* A forwarded frame counts once. */
 	if (run->outbound.measured && run->inbound.measured && !config->raw.forward) {
 		run->total.per_s += run->inbound.rate.per_s;
-		if (outcome->starts_compared)
+		if (outcome->has_theirs && start_is_shared(bench))
 			span_both_directions(run, outcome);
 		run->total.peak_per_s = two_way_peak_per_s(run, outcome);
 	}

@@ -14,9 +14,6 @@ struct outcome {
 	bool has_theirs;
 	struct rate received; /* as timed here */
 	double ticks_per_ns;
-	uint64_t start_ns;     /* of our sending */
-	bool starts_compared;  /* in a counted two-way run between two of ours */
-	int64_t peer_later_ns; /* by which the peer's sending then started after ours */
 	struct cpu_load cpu;
 	bool peer_sent_all;
 	bool peer_goes_on; /* our user ended an endless run, and a stock peer cannot be told */
@@ -34,9 +31,6 @@ void measure_crew(const struct crew *crew, struct outcome *outcome);
 
 /* The time over which it was taken; 0 if it has no messages. */
 double rate_seconds(const struct rate *rate);
-
-/* When a past reading of clock_ticks() was taken, by monotonic_ns(). */
-uint64_t ns_at_ticks(uint64_t ticks);
 
 struct distribution lane_distribution(const struct lane *lane, const struct histogram *histogram,
 				      double ticks_per_ns);

@@ -97,13 +97,16 @@ static int sample(struct intervals *intervals, struct bench *bench, uint64_t end
 	return peer_times_other_direction(bench) ? peer_tell_interval(&bench->peer, &sent) : 0;
 }
 
-/* The last period of a counted peer may cover only the start of ours. */
+/* A counted peer's last period may cover only the start of ours, and a late one of ours several. */
 static double peers_share_per_s(const struct intervals *intervals, const struct bench *bench,
-				const struct rate *theirs)
+				const struct peer_news *news)
 {
-	if (bench->config.workload.end != END_BY_COUNT)
-		return theirs->per_s;
-	return (double)theirs->messages / fmax(rate_seconds(theirs), intervals->interval.seconds);
+	const struct rate *last = &news->last_interval;
+
+	if (bench->config.workload.end != END_BY_COUNT || news->intervals == intervals->peers_used)
+		return last->per_s;
+	return (double)(news->interval_messages - intervals->peers_messages_used) /
+	       fmax(rate_seconds(last), intervals->interval.seconds);
 }
 
 static int release(struct intervals *intervals, struct bench *bench, const struct peer_news *news)
@@ -122,12 +125,22 @@ static int release(struct intervals *intervals, struct bench *bench, const struc
 		if (!idle && !news->intervals)
 			return 0;
 		if (!idle)
-			total->per_s += peers_share_per_s(intervals, bench, &news->last_interval);
+			total->per_s += peers_share_per_s(intervals, bench, news);
 		intervals->peers_used = news->intervals;
+		intervals->peers_messages_used = news->interval_messages;
 	}
 	if (!bench->config.output.no_peak)
 		total->peak_per_s = total->per_s;
 	return report_interval(&bench->report, &intervals->interval);
+}
+
+/* When a past reading of clock_ticks() was taken, by monotonic_ns(). */
+static uint64_t ns_at_ticks(uint64_t ticks)
+{
+	double ticks_per_ns = clock_ticks_per_ns();
+	double ago_ns = ((double)clock_ticks() - (double)ticks) / ticks_per_ns;
+
+	return monotonic_ns() - (uint64_t)fmax(ago_ns, 0);
 }
 
 /* When a counted run that has ended took its last message, if that was in this period; or 0. */
@@ -155,8 +168,10 @@ static bool has_remainder(const struct intervals *intervals, const struct crew *
 	const struct workload *workload = &crew->workload;
 	struct totals totals = crew_totals(crew);
 
+	/* A sliver may hold no completion, and would read as a stall. */
 	if (workload->end == END_BY_TIME)
-		return intervals->last_ns < intervals->start_ns + workload->duration_ns;
+		return intervals->last_ns + MIN(intervals->period_ns, workload->duration_ns) / 10 <
+		       intervals->start_ns + workload->duration_ns;
 	return workload->end == END_BY_COUNT &&
 	       (totals.sent != intervals->last.sent || totals.received != intervals->last.received);
 }

@@ -10,6 +10,7 @@ struct intervals {
 	uint32_t size_bytes;
 	uint32_t count;
 	uint32_t peers_used; /* the number of the last of the peer's periods that a row has taken */
+	uint64_t peers_messages_used;
 	struct totals last;
 	struct cpu_times last_cpu;
 	bool held; /* `interval` waits for the peer's direction */

@@ -158,20 +158,11 @@ static void measure_latency(const struct lane *lane, struct outcome *outcome)
 	ours->total_sent = lane->sender.completed + ours->lost_pings;
 }
 
-uint64_t ns_at_ticks(uint64_t ticks)
-{
-	double ticks_per_ns = clock_ticks_per_ns();
-	double ago_ns = ((double)clock_ticks() - (double)ticks) / ticks_per_ns;
-
-	return monotonic_ns() - (uint64_t)fmax(ago_ns, 0);
-}
-
 void measure_crew(const struct crew *crew, struct outcome *outcome)
 {
 	const struct lane *first = &crew->workers[0].lane;
 
 	outcome->ticks_per_ns = clock_ticks_per_ns();
-	outcome->start_ns = ns_at_ticks(first->sender.meter.start_ticks);
 	if (!crew->workload.latency)
 		measure_streams(crew, outcome);
 	else if (lane_has_work(first))

@@ -227,8 +227,6 @@ static int run_traffic(struct bench *bench, struct outcome *outcome)
 
 static int end_run(struct bench *bench, struct outcome *outcome)
 {
-	const struct workload *workload = &bench->config.workload;
-
 	if (bench->alone || outcome->peer_goes_on)
 		return 0;
 
@@ -238,11 +236,6 @@ static int end_run(struct bench *bench, struct outcome *outcome)
 	if (given < 0)
 		return -1;
 	outcome->has_theirs = given;
-	if (bench->peer.native && workload->bidirectional && workload->end == END_BY_COUNT) {
-		if (peer_compare_starts(&bench->peer, outcome->start_ns, &outcome->peer_later_ns))
-			return -1;
-		outcome->starts_compared = true;
-	}
 	if (!outcome->last)
 		return 0;
 	/* Before the row, which may take long to print, and would pass for a finished run. */

@@ -96,6 +96,8 @@ int tracing_start(struct bench *bench)
 	add_host(FACT_LOCAL, &bench->setting.local);
 	add_host(FACT_REMOTE, &bench->setting.remote);
 	config_each_option(config, add_option, NULL);
+	for (uint32_t i = 0; i < tracing->counters.count; i++)
+		trace_name_counter(counters_name(&tracing->counters, i));
 	for (uint32_t i = 0; i < bench->crew.count; i++)
 		bench->crew.workers[i].trace_thread = i + 1;
 	return trace_start(bench->crew.count);

@@ -7,7 +7,6 @@
 #include <sys/eventfd.h>
 
 #define HEARTBEAT_NS NS_PER_S
-#define THREAD_START_NS (20 * NS_PER_US)
 
 uint64_t watch_next_heartbeat_ns(const struct bench *bench)
 {
@@ -60,27 +59,4 @@ int watch_setup(struct bench *bench, int (*task)(struct worker *worker))
 	return crew_failed_worker(crew)
 		       ? diagnose_fault(bench, crew_failed_worker(crew), STATUS_SETUP)
 		       : 0;
-}
-
-int watch_start(struct bench *bench)
-{
-	struct crew *crew = &bench->crew;
-	struct gate *gate = crew->workers[0].lane.job.gate;
-	bool holds = config_sends(&bench->config);
-
-	if (!bench->peer.native || crew->workload.latency || !workload_counts_loss(&crew->workload))
-		return crew_start_lanes(crew);
-	gate->expected += holds;
-	if (crew_start_lanes(crew))
-		return -1;
-	while (!crew_started_ns(crew) && !crew_failed_worker(crew))
-		if (wait_for(NULL, 0, monotonic_ns() + THREAD_START_NS))
-			return -1;
-	if (peer_confirm(&bench->peer))
-		return -1;
-	if (holds) {
-		crew->released_ns = monotonic_ns();
-		gate_arrive(gate);
-	}
-	return 0;
 }

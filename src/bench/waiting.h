@@ -12,9 +12,3 @@ int watch_sleep(struct bench *bench, uint64_t wake_ns);
 
 /* Runs a step of the set-up on every worker, however long it takes. */
 int watch_setup(struct bench *bench, int (*task)(struct worker *worker));
-
-/*
- * Starts the prepared lanes; join the crew afterwards even if this fails. On UC and UD, where a
- * message that finds no receive is lost, senders wait until the threads of both sides are running.
- */
-int watch_start(struct bench *bench);

@@ -4,11 +4,13 @@
 #include "bench/deadlines.h"
 #include "bench/diagnosis.h"
 #include "bench/intervals.h"
+#include "bench/start.h"
 #include "bench/waiting.h"
 
 #include <signal.h>
 
 #define GLANCE_NS NS_PER_MS
+#define THREAD_START_NS (20 * NS_PER_US)
 /* Stock's ib_write_lat closes its socket while its last write may still be under way. */
 #define CLOSE_GRACE_NS (500 * NS_PER_MS)
 
@@ -22,6 +24,8 @@ struct watch {
 	uint64_t started_ns, stopped_ns, closed_ns;
 	struct headway drain;
 	enum stop stop;
+	bool held; /* the lanes wait for the peer's */
+	uint32_t held_ups_seen;
 	bool interrupted, told_sent_all;
 	bool abandoned; /* what is still in flight will not be waited for */
 	enum meter_phase cpu_phase;
@@ -77,10 +81,23 @@ static void follow_cpu(struct watch *watch, bool ended)
 		wake_by(watch, watch->cpu_phase == METER_OPEN ? close_ns : open_ns);
 }
 
+static int follow_start(struct watch *watch)
+{
+	if (!watch->held)
+		return 0;
+	watch->held = !crew_started_ns(&watch->bench->crew);
+	if (!watch->held)
+		return start_with_peer(watch->bench);
+	wake_by(watch, watch->now_ns + THREAD_START_NS);
+	return 0;
+}
+
 static void follow_clock(struct watch *watch)
 {
 	const struct workload *workload = &watch->bench->config.workload;
 
+	if (watch->held)
+		return;
 	if (!watch->started_ns) {
 		watch->started_ns = lane_has_work(first_lane(watch))
 					    ? crew_started_ns(&watch->bench->crew)
@@ -262,7 +279,7 @@ static int attend(struct watch *watch)
 
 	watch->now_ns = monotonic_ns();
 	watch->wake_ns = watch_next_heartbeat_ns(bench);
-	if (peer_attend(&bench->peer, &watch->news))
+	if (peer_attend(&bench->peer, &watch->news) || follow_start(watch))
 		return -1;
 	follow_clock(watch);
 	follow_leftovers(watch);
@@ -279,6 +296,10 @@ static int attend(struct watch *watch)
 	show_progress(watch);
 	/* If output held us up, the news is stale, and a lane may only have been waiting for us. */
 	deadlines_forgive(&bench->crew, monotonic_ns() - watch->now_ns);
+	/* A peer that its output holds up cannot say that it has sent all. */
+	if (watch->news.held_ups != watch->held_ups_seen)
+		deadlines_start(&bench->crew, monotonic_ns());
+	watch->held_ups_seen = watch->news.held_ups;
 	watch->stall =
 		deadlines_check(bench, watch->news.sent_all, watch->started_ns, &watch->wake_ns);
 	return watch->stall.worker ? -1 : 0;
@@ -325,7 +346,7 @@ static bool was_cut_short(const struct watch *watch)
 
 int watch_traffic(struct bench *bench, struct outcome *outcome)
 {
-	struct watch watch = { .bench = bench, .outcome = outcome };
+	struct watch watch = { .bench = bench, .outcome = outcome, .held = start_is_held(bench) };
 	struct crew *crew = &bench->crew;
 	int result = intervals_open(&watch.intervals, bench, outcome->size_bytes);
 
@@ -333,7 +354,7 @@ int watch_traffic(struct bench *bench, struct outcome *outcome)
 	if (crew->workload.end != END_BY_TIME)
 		follow_cpu(&watch, false);
 	if (!result)
-		result = watch_start(bench) || watch_until_over(&watch);
+		result = start_lanes(bench) || watch_until_over(&watch);
 	crew_join(crew);
 	follow_cpu(&watch, true);
 	outcome->peer_sent_all = watch.news.sent_all || !result;

@@ -168,10 +168,10 @@ int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ou
 	return deputy_release(peer, peer->protocol->end_run(peer, index, ours, theirs, size_bytes));
 }
 
-int peer_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns)
+int peer_agree_on_start(struct peer *peer, uint64_t *start_ns)
 {
 	deputy_hold(peer);
-	return deputy_release(peer, native_compare_starts(peer, our_start_ns, later_ns));
+	return deputy_release(peer, native_agree_on_start(peer, start_ns));
 }
 
 int peer_finish(struct peer *peer)

@@ -46,6 +46,8 @@ struct peer_news {
 	bool closed;	     /* a stock peer's connection ended: it may have finished, or died */
 	uint32_t intervals;  /* how many it has reported */
 	struct rate last_interval;
+	uint64_t interval_messages; /* in all of them */
+	uint32_t held_ups;	    /* heartbeats that said that its main thread is held up */
 };
 
 /*
@@ -70,6 +72,12 @@ int peer_confirm(struct peer *peer);
 
 /* Runs are numbered from 0 over sizes and repeats. Receives must be posted by now. */
 int peer_begin_run(struct peer *peer, uint32_t index);
+
+/*
+ * With a native peer, on both sides: an instant that is just ahead, by monotonic_ns(). Both find
+ * the same, to within half a round trip of the channel.
+ */
+int peer_agree_on_start(struct peer *peer, uint64_t *start_ns);
 
 struct pollfd peer_watch_fd(const struct peer *peer);
 
@@ -96,13 +104,7 @@ int peer_tell_stop(struct peer *peer);
 int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
 		 struct measurement *theirs, uint32_t *size_bytes);
 
-/*
- * After peer_end_run() with a native peer, on both sides: by how much its run started later than
- * ours. Both find the same time, to within half a round trip of the channel.
- */
-int peer_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns);
-
-/* The closing exchange. After it, the peer sends nothing more to our QPs. */
+/* The closing exchange. After it, neither side needs the other's QPs. */
 int peer_finish(struct peer *peer);
 
 /* Fails, naming the peer as lost: for news.closed once it cannot mean that the peer finished. */

@@ -7,7 +7,7 @@
 #define VERSION_FIELD_BYTES 16
 
 /* Raised only for a change that an older rdmaperf could not skip. */
-#define NATIVE_REVISION 1
+#define NATIVE_REVISION 2
 
 struct version_field {
 	uint32_t level;		  /* stock's version in hundredths: 606 for "6.06" */

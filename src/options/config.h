@@ -245,7 +245,6 @@ struct raw_config {
 	uint8_t hop_limit;
 	bool vlan;
 	uint8_t vlan_priority;
-	uint32_t largest_frame_bytes; /* -m; the sizes are already fitted to it */
 	uint32_t flows, flows_burst;
 	uint32_t reply_every;
 	bool forward; /* --mac_fwd */
@@ -350,5 +349,5 @@ static inline bool config_wants_details(const struct config *config)
 
 	return output_wants_facts(output) || output->interval_ns || output->percentile_count ||
 	       output->draw_histogram || output->sorted_samples || output->unsorted_samples ||
-	       config->limits.latency_count;
+	       config->limits.latency_count || config->workload.repeats > 1;
 }

@@ -126,7 +126,14 @@ static int take_option(struct parser *parser, size_t index, const char *value)
 			       : 1;
 	if (index == option_index("version"))
 		return version_print() ? -1 : 1;
-	parser->config->given.options[index].own = value;
+
+	const char **own = &parser->config->given.options[index].own;
+
+	/* If the last won here too, a run could pass that missed the first. */
+	if (row->type == &value_latency_limits && *own && strcmp(*own, value) != 0)
+		return fail(STATUS_USAGE, "give --%s once, with a comma between the limits",
+			    row->name);
+	*own = value;
 	return value_store(row, value, &parser->scratch);
 }
 

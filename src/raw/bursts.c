@@ -115,6 +115,10 @@ int bursts_run(struct lane *lane)
 		release_burst(&bursts);
 		result = post_released(&bursts) || take_completions(&bursts);
 	}
+	if (lane->trace && !result && bursts.answered < bursts.asked)
+		trace_unanswered(lane->trace, lane->trace->sends,
+				 (bursts.answered + 1) * bursts.every, clock_ticks(),
+				 bursts.sent_ticks[bursts.answered % bursts.ring_length]);
 	lane_finish_sending(lane);
 	free(bursts.sent_ticks);
 	return result ? -1 : 0;

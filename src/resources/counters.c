@@ -207,6 +207,11 @@ int counters_read(struct counters *counters, struct counter_changes *changes)
 	return 0;
 }
 
+const char *counters_name(const struct counters *counters, uint32_t index)
+{
+	return counters->items[index].name;
+}
+
 void counters_close(struct counters *counters)
 {
 	for (uint32_t i = 0; i < counters->count; i++)

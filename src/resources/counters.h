@@ -19,4 +19,6 @@ int counters_open(struct counters *counters, const struct adapters *adapters,
 /* Gives the change since the last reading: all of -W's first, in order, then those that moved. */
 int counters_read(struct counters *counters, struct counter_changes *changes);
 
+const char *counters_name(const struct counters *counters, uint32_t index);
+
 void counters_close(struct counters *counters);

@@ -112,6 +112,15 @@ void trace_lane_begin(struct trace_lane *lane, uint32_t size_bytes)
 					      lane->receives[i].depth);
 }
 
+void trace_unanswered(struct trace_lane *lane, const struct trace_queue *queue, uint64_t request,
+		      uint64_t now, uint64_t since)
+{
+	uint64_t count = MIN(queue->producer - request + 1, queue->depth);
+
+	RING_PUSH(lane->ring, TRACE_UNFINISHED, queue->qp, now, request, now - since,
+		  trace_pack(count, count, queue->depth, false), 0);
+}
+
 void trace_lane_end(struct trace_lane *lane)
 {
 	uint64_t now = clock_ticks();

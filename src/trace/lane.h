@@ -125,6 +125,10 @@ ALWAYS_INLINE void trace_answered(struct trace_lane *lane, const struct trace_qu
 	RING_PUSH(lane->ring, TRACE_ANSWER, queue->qp, now, request, now - since);
 }
 
+/* Likewise, where the wait for the answer is given up. */
+void trace_unanswered(struct trace_lane *lane, const struct trace_queue *queue, uint64_t request,
+		      uint64_t now, uint64_t since);
+
 ALWAYS_INLINE void trace_receives_posted(struct trace_lane *lane, struct trace_queue *queue,
 					 uint64_t now, uint32_t count)
 {

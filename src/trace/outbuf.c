@@ -1,5 +1,6 @@
 #include "trace/outbuf.h"
 
+#include "base/compiler.h"
 #include "base/units.h"
 #include "base/wait.h"
 
@@ -13,6 +14,7 @@ void outbuf_attach(struct outbuf *out, int fd, void *memory, size_t capacity, ui
 		   bool locking)
 {
 	*out = (struct outbuf){ .fd = fd,
+				.cancel_fd = -1,
 				.memory = memory,
 				.capacity = capacity,
 				.patience_ns = patience_ns,
@@ -35,12 +37,16 @@ static void leave(struct outbuf *out)
 
 static int await_room(const struct outbuf *out)
 {
-	struct pollfd room = { .fd = out->fd, .events = POLLOUT };
-	int ready = poll(&room, 1, (int)MIN(out->patience_ns / NS_PER_MS, INT_MAX));
+	struct pollfd fds[] = { { .fd = out->fd, .events = POLLOUT },
+				{ .fd = SAMPLE(out->cancel_fd), .events = POLLIN } };
+	int ready = poll(fds, ARRAY_LENGTH(fds), (int)MIN(out->patience_ns / NS_PER_MS, INT_MAX));
 
-	if (!ready)
-		errno = ETIMEDOUT;
-	return ready > 0 || errno == EINTR ? 0 : -1;
+	if (ready < 0)
+		return errno == EINTR ? 0 : -1;
+	if (ready && !fds[1].revents)
+		return 0;
+	errno = ready ? ECANCELED : ETIMEDOUT;
+	return -1;
 }
 
 static int write_out(struct outbuf *out)

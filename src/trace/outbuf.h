@@ -11,6 +11,7 @@
  */
 struct outbuf {
 	int fd;
+	int cancel_fd; /* -1 at first; while it is readable, a wait for room fails with ECANCELED */
 	uint8_t *memory;
 	size_t capacity;
 	size_t start, end; /* of the unwritten bytes */

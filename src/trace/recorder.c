@@ -257,8 +257,7 @@ void trace_async_event(unsigned int event, uint32_t qp, unsigned int port)
 	note((struct trace_event){ .type = TRACE_ASYNC, .qp = qp, .values = { event, port } });
 }
 
-/* A name goes into the file when it is first used. */
-static uint32_t number_of_counter(const char *name)
+uint32_t trace_name_counter(const char *name)
 {
 	uint32_t number = 0;
 	char key[32];
@@ -278,5 +277,5 @@ void trace_counter(const char *name, uint64_t change, uint64_t since_ticks)
 	if (recorder)
 		note((struct trace_event){
 			.type = TRACE_COUNTER,
-			.values = { since_ticks, number_of_counter(name), change } });
+			.values = { since_ticks, trace_name_counter(name), change } });
 }

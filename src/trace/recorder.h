@@ -16,6 +16,9 @@ int trace_create(const char *path, uint64_t patience_ns);
 /* Adds to the header. */
 void trace_fact(const char *key, const char *value);
 
+/* Returns the counter's number. A new name waits for the writer, so give all before the start. */
+uint32_t trace_name_counter(const char *name);
+
 /* Starts the writer's thread, for so many traffic threads. */
 int trace_start(uint32_t lane_count);
 

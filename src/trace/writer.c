@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/units.h"
+#include "base/wait.h"
 #include "stats/clock.h"
 
 #include <errno.h>
@@ -23,6 +24,8 @@ int writer_check(struct writer *writer, int error)
 	if (!error)
 		return 0;
 	if (__atomic_exchange_n(&writer->failed, true, __ATOMIC_RELAXED))
+		return -1;
+	if (error == ECANCELED && wait_for(NULL, 0, 0))
 		return -1;
 	return fail(STATUS_SETUP, "cannot write the trace to %s: %s", writer->path,
 		    error == ETIMEDOUT ? "its reader has stopped reading (--timeout)"
@@ -238,6 +241,8 @@ int writer_start(struct writer *writer)
 
 int writer_finish(struct writer *writer)
 {
+	/* The signal that ended the run has been taken. A further one gives up on a slow pipe. */
+	PUBLISH(writer->encoder.out.cancel_fd, signals_fd());
 	if (writer->started) {
 		__atomic_store_n(&writer->ending, true, __ATOMIC_RELEASE);
 		eventfd_write(writer->wake_fd, 1);

@@ -31,8 +31,9 @@ struct exchange {
 	uint8_t tag_sent, tag_seen;
 	uint32_t probes_before_ping;
 	uint64_t round_trip_ticks;
-	uint64_t sent; /* kept only with validation */
-	uint64_t left; /* of the count, when the loop ended */
+	uint64_t sent;	      /* kept only with validation */
+	uint64_t left;	      /* of the count, when the loop ended */
+	enum outcome outcome; /* of its last wait */
 
 	struct pacer schedule;
 };

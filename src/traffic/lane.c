@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+#define SPIN_BEFORE_START_NS 20000
+
 static int open_latency_record(struct latency_record *record, uint64_t kept_samples)
 {
 	record->in_window = allocate(1, sizeof(struct histogram), "a histogram");
@@ -34,7 +36,6 @@ int lane_open(struct lane *lane, const struct lane_plan *plan)
 
 	lane->endpoint = endpoint;
 	lane->layout = plan->layout;
-	lane->stock_peer = plan->stock_peer;
 	lane->initiates = plan->initiates;
 	lane->loop = workload->latency ? ping_pong_run : stream_run;
 	if ((checker && checker_open(checker, endpoint, plan->layout, fault)) ||
@@ -110,30 +111,27 @@ int lane_run(struct lane *lane)
 	return result;
 }
 
-uint64_t gate_arrive(struct gate *gate)
+void gate_arrive(struct gate *gate)
 {
-	if (__atomic_add_fetch(&gate->arrived, 1, __ATOMIC_RELAXED) != gate->expected)
-		return 0;
-
-	uint64_t start_ticks = clock_ticks();
-
-	PUBLISH(gate->start_ticks, start_ticks);
-	return start_ticks;
+	if (__atomic_add_fetch(&gate->arrived, 1, __ATOMIC_ACQ_REL) == gate->expected)
+		PUBLISH(gate->start_ticks, gate->agreed_ticks ? gate->agreed_ticks : clock_ticks());
 }
 
 static uint64_t pass_gate(struct lane *lane)
 {
 	struct gate *gate = lane->job.gate;
-	uint64_t start_ticks = gate_arrive(gate);
+	uint64_t spin_ticks = (uint64_t)(SPIN_BEFORE_START_NS * lane->job.ticks_per_ns);
 
-	if (start_ticks)
-		return start_ticks;
-	while (!(start_ticks = SAMPLE(gate->start_ticks)) && SAMPLE(lane->stop) != STOP_ALL)
-		sched_yield();
-	/* This CPU's counter may lag the other's by a few ticks. */
-	uint64_t now = clock_ticks();
+	gate_arrive(gate);
+	while (SAMPLE(lane->stop) != STOP_ALL) {
+		uint64_t start_ticks = SAMPLE(gate->start_ticks), now = clock_ticks();
 
-	return start_ticks ? MIN(start_ticks, now) : now;
+		if (start_ticks && now >= start_ticks)
+			return start_ticks;
+		if (!start_ticks || start_ticks - now > spin_ticks)
+			sched_yield();
+	}
+	return clock_ticks();
 }
 
 uint64_t lane_start(struct lane *lane)

@@ -19,11 +19,12 @@ enum stop {
 /* Lets the lanes of a run start at one time. Zero it for each run. */
 struct gate {
 	UNSHARED uint32_t expected, arrived;
+	uint64_t agreed_ticks; /* or 0: the start, set by one that has yet to arrive */
 	uint64_t start_ticks;
 };
 
-/* Does not wait. The last to arrive opens the gate, and is given the time; the others, 0. */
-uint64_t gate_arrive(struct gate *gate);
+/* Does not wait. The last to arrive sets the time at which it opens. */
+void gate_arrive(struct gate *gate);
 
 struct lane_job {
 	uint32_t size_bytes;
@@ -52,10 +53,11 @@ struct lane {
 	/* Published: these, and each meter's count of messages. */
 	UNSHARED uint64_t started_ns; /* 0 until the timed part begins */
 	bool sent_all;
+	uint64_t left_of_batch; /* shows life while the meter waits for a batch of exchanges to end
+				 */
 
 	const struct endpoint *endpoint;
 	const struct layout *layout;
-	bool stock_peer;
 	bool initiates; /* sends without waiting for the peer's first message */
 	int (*loop)(struct lane *lane);
 	void *context; /* of a loop from another module */
@@ -73,7 +75,6 @@ struct lane {
 struct lane_plan {
 	const struct endpoint *endpoint;
 	const struct layout *layout;
-	bool stock_peer;
 	bool initiates;
 	uint64_t kept_samples;
 	uint32_t trace_thread; /* from 1; 0 without --trace */
@@ -92,6 +93,11 @@ void lane_close(struct lane *lane);
 bool lane_has_work(const struct lane *lane);
 
 bool lane_receives(const struct lane *lane);
+
+static inline bool lane_has_stock_peer(const struct lane *lane)
+{
+	return lane->endpoint->plan.stock_peer;
+}
 
 /* A lane asleep on its completion channel sees this only after a signal. */
 static inline void lane_stop(struct lane *lane, enum stop stop)
@@ -135,7 +141,8 @@ ALWAYS_INLINE void lane_record(struct lane *lane, uint64_t begin, uint64_t end)
 		latency->samples[latency->sample_count++] = end - begin;
 }
 
-static inline void lane_record_batch(struct lane *lane, uint64_t begin, uint64_t end, uint64_t count)
+static inline void lane_record_batch(struct lane *lane, uint64_t begin, uint64_t end,
+				     uint64_t count)
 {
 	histogram_record_total(lane_count_answers(lane, end, count), end - begin, count);
 }

@@ -48,7 +48,7 @@ static uint64_t pause_before_post(struct exchange *exchange)
 
 	if (scheduled)
 		until = pacer_take_time(&exchange->schedule);
-	else if (lane->stock_peer || (lane->initiates && timed))
+	else if (lane_has_stock_peer(lane) || (lane->initiates && timed))
 		until += ticks_from_ns(lane, workload->gap_ns);
 	while (now < until && !SAMPLE(lane->stop))
 		now = clock_ticks();
@@ -98,8 +98,8 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	bool pauses =
 		general && (workload->gap_ns || workload->schedule_per_s > 0 || workload->validate);
 	/* No peer waits on a read, so unless its rate is reported, recording is left out of it. */
-	const bool records_between =
-		!general && variant != VARIANT_UNTIMED && answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
+	const bool records_between = !general && variant != VARIANT_UNTIMED &&
+				     answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
 	struct trace_lane *trace = general || variant == VARIANT_TRACED ? lane->trace : NULL;
 	uint64_t begin = 0, now = variant == VARIANT_UNTIMED ? 0 : clock_ticks();
 	enum outcome outcome = ARRIVED;
@@ -127,6 +127,9 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 		if (trace && answer != ANSWER_COMPLETION)
 			trace_completed(trace, trace->sends, clock_ticks(), 1);
 		if (initiates && (outcome = await_answer(exchange, answer, variant, &now))) {
+			if (trace && answer != ANSWER_COMPLETION)
+				trace_unanswered(trace, trace->sends, trace->sends->producer, now,
+						 begin);
 			if (!general || outcome != LOST)
 				break;
 			lane->latency.lost_pings += lane->latency.current != NULL;
@@ -138,10 +141,13 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 		if (general)
 			exchange->round_trip_ticks = now - begin;
 		count--;
+		if (variant == VARIANT_UNTIMED)
+			PUBLISH(lane->left_of_batch, count);
 	}
 	if (initiates && begin && outcome == ARRIVED)
 		lane_record(lane, begin, now);
 	exchange->left = count;
+	exchange->outcome = outcome;
 	return outcome == FAILED ? -1 : 0;
 }
 
@@ -179,8 +185,8 @@ NEVER_INLINE int exchange_in_batches(struct exchange *exchange, enum answer answ
 
 		uint64_t now = clock_ticks();
 
-		/* The answering side's last batch ends in a wait for a ping that never comes. */
-		if (!exchange->left || (lane->initiates && exchange->left < batch))
+		/* A wait that was cut short is no part of any exchange, and no sign of life. */
+		if (exchange->outcome == ARRIVED && exchange->left < batch)
 			lane_record_batch(lane, begin, now, batch - exchange->left);
 		batch = now - begin < longest_ticks ? MIN(2 * batch, LONGEST_BATCH) : 1;
 		begin = now;
@@ -229,7 +235,9 @@ int ping_pong_prepare(struct lane *lane, bool before_connecting)
 	for (uint32_t i = 0; before_connecting && i < workload->size_count; i++)
 		if (clear_tag(lane, workload->sizes[i]))
 			return -1;
-	return before_connecting || lane->stock_peer ? 0 : clear_tag(lane, lane->job.size_bytes);
+	return before_connecting || lane_has_stock_peer(lane)
+		       ? 0
+		       : clear_tag(lane, lane->job.size_bytes);
 }
 
 static uint8_t *last_byte(const struct buffer *buffer, uint32_t size_bytes)
@@ -253,7 +261,7 @@ int ping_pong_run(struct lane *lane)
 	};
 
 	/* Stock knows no warm-up, and calibrates its clock during the first exchange. */
-	if (lane->stock_peer && workload_is_ping_pong(workload)) {
+	if (lane_has_stock_peer(lane) && workload_is_ping_pong(workload)) {
 		untimed = 1;
 		count -= count != ENDLESS;
 	}

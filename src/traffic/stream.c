@@ -185,7 +185,7 @@ int stream_run(struct lane *lane)
 	}
 	sender_load(sender, lane->job.count);
 
-	int first = lane->stock_peer && lane->receiver.queues && !lane->initiates
+	int first = lane_has_stock_peer(lane) && lane->receiver.queues && !lane->initiates
 			    ? await_first_message(lane)
 			    : 0;
 

@@ -146,6 +146,8 @@ CASES = [
     # These two fit in the ring, as an event that is lost costs less.
     Case("trace-one-by-one", f"{ONE_BY_ONE} -n 200000", TRACE_COST, at_most=25, baseline=None),
     Case("trace-latency", "ib_read_lat -n 300000", TRACE_COST, at_most=25, baseline=None),
+    *(Case(f"trace-{verb}-ping-pong", f"ib_{verb}_lat -n 100000", TRACE_COST, simulator=COPYING,
+           baseline=None) for verb in ("write", "send")),
     Case("trace-loss", f"{ONE_BY_ONE} {FIVE_MILLION_A_SECOND}", TRACE_LOSS, at_most=0,
          baseline=None),
     Case("trace-reading", f"{ONE_BY_ONE} {FIVE_MILLION_A_SECOND}", TRACE_READING, at_most=50,

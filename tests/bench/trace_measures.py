@@ -33,7 +33,9 @@ def counts(summary: Process) -> tuple[int, int]:
 
 
 def lost_events(subject: Subject, command: str) -> float:
-    return counts(report(subject, run_traced(subject, command)))[1]
+    client = run_traced(subject, command)
+    assert client.row.rate > 4.95, f"the run reached only {client.row.rate} M messages/s"
+    return counts(report(subject, client))[1]
 
 
 def reading_ns(subject: Subject, command: str) -> float:

@@ -4,7 +4,7 @@ import socket
 import struct
 
 RECORD = b"0001:0001:000099:123456:00001234:00007f0000000000:00000000\0"
-NATIVE_VERSION = b"6.29\0rdmaperf\1\0\0"
+NATIVE_VERSION = b"6.29\0rdmaperf\2\0\0"
 BLOCK_FIELDS = struct.Struct(">7I4x2Q8I")
 DEFAULT_BLOCK = {
     "mode": 0, "transport": 0, "operation": 2, "kind": 1, "atomic": 0, "end": 0, "unit": 1,

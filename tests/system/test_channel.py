@@ -133,6 +133,6 @@ def test_two_sides_that_fail_at_once_do_not_wait_for_each_other(bench):
 def test_another_revision_of_the_protocol(bench):
     server = bench.server(QUICK)
     with ScriptedPeer.calling(server.port) as peer:
-        peer.connection.sendall(NATIVE_VERSION.replace(b"\1", b"\2"))
+        peer.connection.sendall(NATIVE_VERSION.replace(b"\2", b"\1"))
         peer.rest()
-    assert "revision 2" in server.wait(1).stderr
+    assert "revision 1" in server.wait(1).stderr

@@ -263,12 +263,32 @@ def test_a_background_stream_delays_every_ping(bench):
 def test_timed_latency_that_shows_only_its_mean(bench, program):
     """Such a run is timed in batches, which must still hold whole exchanges and all the time."""
     exchange_us = 10 if "read" in program else 20
-    pair = bench.pair(f"{program} -D 0.2", sim="--latency 10us")
-    row = pair.client.row
-    assert row.t_avg >= 10
-    assert row.t_avg * row.tps * exchange_us / 10 == pytest.approx(1e6, rel=0.002)
-    completed = pair.client.stats["qps"][0]["completed"]
-    assert 0 <= completed - row.iterations <= 8 + 64
+
+    def check():
+        _, client = bench.pair(f"{program} -D 0.2", sim="--latency 10us")
+        row = client.row
+        assert row.t_avg >= 10
+        assert row.t_avg * row.tps * exchange_us / 10 == pytest.approx(1e6, rel=0.002)
+        assert 0 <= client.stats["qps"][0]["completed"] - row.iterations <= 8 + 64
+    undisturbed(check)
+
+
+def test_repeats_of_a_timed_latency_run_have_a_median(bench):
+    _, client = bench.pair("ib_read_lat -D 0.05 --repeat 3", sim="--latency 10us")
+    assert float(re.search(r"3 repeats: median (\S+)", client.stdout)[1]) >= 10
+
+
+def test_a_wait_that_was_cut_short_is_in_no_mean(bench):
+    _, client = bench.pair("ib_read_lat -D 30 -f 0 --timeout 1.5",
+                           client_sim="--latency 1us --stall 100:60s", status=17)
+    assert float(re.search(r"mean (\S+) usec", client.stderr)[1]) < 5000
+
+
+@pytest.mark.unsanitized
+def test_timed_pings_that_stock_stops_answering_do_not_pass(bench):
+    _, client = bench.start_pair("ib_send_lat -c UD -D 2 -F", stock="server",
+                                 server_sim="--drop-every 300")
+    assert not client.wait(17).rows
 
 
 def test_the_peer_of_a_timed_latency_run_gets_its_percentiles(bench):

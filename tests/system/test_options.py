@@ -78,6 +78,11 @@ def test_an_option_that_others_rule_out_says_so(bench, command, option):
     assert re.findall(r"WARNING: (\S+) has ", stderr) == [option.split("=")[0]]
 
 
+def test_no_latency_limit_is_lost_to_another(bench):
+    command = "ib_read_lat --loopback --limit-lat p99=1ns --limit-lat max=10s"
+    assert "give --limit-lat once" in bench.run(command, status=2).stderr
+
+
 def test_a_server_says_that_it_does_not_connect(bench):
     server, client = bench.pair("ib_write_bw -n 5 --connect-timeout=20")
     assert "--connect-timeout has an effect only on a client" in server.stderr and not client.stderr

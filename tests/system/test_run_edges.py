@@ -41,16 +41,47 @@ def test_a_side_whose_output_blocks_is_not_cut_off(bench):
         assert server.wait().rows
 
 
+def test_a_lossy_sender_whose_output_blocks_is_waited_for(bench):
+    reader, writer = full_pipe()
+    server, client = bench.start_pair(
+        "ib_send_bw -c UD -s 8 -n 200 -e --timeout 2", client_stdout=writer,
+        client="--rate_limit=1000 --rate_units=p --interval 0.05 --json-lines=-",
+        client_sim="--drop-every 20")
+    os.close(writer)
+    time.sleep(3)
+    with open(reader, "rb") as output:
+        output.read()
+    client.wait()
+    assert server.wait().rows
+
+
 def test_counted_directions_that_do_not_overlap_are_not_added(bench):
-    # The client's warm-up stalls until the server has sent all, so one direction runs at a time.
-    pair = bench.pair("ib_write_bw -b -n 100 -t 4 --perform_warm_up --out_json", server_sim=LINK,
-                      client_sim=f"{LINK} --stall 2:300ms")
+    # The client's first message stalls until the server has sent all.
+    pair = bench.pair("ib_write_bw -b -n 100 -t 4 --out_json", server_sim=LINK,
+                      client_sim=f"{LINK} --stall 1:300ms")
     both, *directions = pair.client.json["runs"]
     assert pair.client.row.average == pair.server.row.average
     assert both["bandwidth"]["bytes_per_s"] * both["seconds"] == approx(200 * 65536)
     assert both["seconds"] >= 0.3
     assert both["bandwidth"]["peak_bytes_per_s"] < 1.1 * LINK_BYTES_PER_S
     assert len(directions) == 2
+
+
+def test_counted_directions_start_together(bench):
+    """A side that is ready 0.3 s late costs a run of 0.07 s nothing."""
+    def check():
+        _, client = bench.pair("ib_write_bw -b -n 100 -t 4 --perform_warm_up -e --out_json",
+                               server="-d sim1", server_sim=LINK,
+                               client_sim=f"{LINK} --stall 2:300ms")
+        assert client.json["runs"][0]["bandwidth"]["bytes_per_s"] == approx(
+            2 * LINK_BYTES_PER_S, rel=0.05)
+    undisturbed(check)
+
+
+def test_a_warm_up_that_hangs_ends_both_directions(bench):
+    pair = bench.pair("ib_write_bw -b -s 8 --perform_warm_up --timeout 0.5", status=17,
+                      client_sim="--stall 2:60s")
+    assert all("no progress" in side.stderr for side in pair)
 
 
 def test_counted_directions_that_overlap_are_added(bench):
@@ -64,7 +95,7 @@ def test_counted_directions_that_overlap_are_added(bench):
 @pytest.mark.parametrize("command", ["ib_write_bw", "ib_read_bw", "ib_send_bw", "ib_send_bw -b"])
 def test_a_timed_run_does_not_wait_for_a_long_queue(bench, command):
     # The queue holds 100 s of messages.
-    pair = bench.pair(f"{command} -s 100k -t 1000 -Q 1 -D 0.2 -e", server="-d sim1",
+    pair = bench.pair(f"{command} -s 100k -t 1000 -D 0.2 -e", server="-d sim1",
                       sim="--rate 8Mbps", timeout=20)
     assert 0 < pair.client.row.iterations < 200
     assert pair.client.row.average == pair.server.row.average
@@ -130,6 +161,7 @@ def test_the_intervals_hold_every_message(bench, command):
 
 @pytest.mark.parametrize("options, lengths", [
     ("-D 0.45", [0.2, 0.2, 0.05]), ("-D 0.4", [0.2, 0.2]), ("-D 0.4 -b", [0.2, 0.2]),
+    ("-D 0.41", [0.2, 0.2]),
 ])
 def test_a_timed_runs_intervals_reach_its_end(bench, options, lengths):
     def check():

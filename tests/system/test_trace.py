@@ -149,10 +149,13 @@ def test_a_stopped_process_shows_as_time_off_the_cpu(bench, trace):
     assert "not this host" not in notes
 
 
-def test_a_request_that_never_completes(bench, trace):
-    bench.pair("ib_read_lat -n 100 --timeout 0.5", client=f"--trace {trace} --trace-slow 400ms",
-               client_sim="--stall 50:60s", status=None)
+@pytest.mark.parametrize("program, side", [
+    ("ib_read_lat", "client"), ("ib_send_lat", "server"), ("ib_write_lat", "server")])
+def test_a_request_that_never_completes(bench, trace, program, side):
+    bench.pair(f"{program} -n 100 --timeout 0.5", client=f"--trace {trace} --trace-slow 400ms",
+               status=None, **{f"{side}_sim": "--stall 50:60s"})
     assert "request 50, 1 in flight, never completed" in view(bench, f"report {trace}").stdout
+    assert stalls_in(bench, trace)[0].length_s >= 0.5
 
 
 def test_counters_are_sampled(bench, trace):
@@ -280,6 +283,33 @@ def test_a_pipe_that_is_not_read_is_no_hang(bench, trace):
     reader = os.open(trace, os.O_RDONLY | os.O_NONBLOCK)
     assert "stopped reading" in bench.run(command, status=1).stderr
     os.close(reader)
+
+
+@pytest.mark.unsanitized
+def test_a_ring_that_overflows_counts_what_it_lost(bench, trace, tmp_path):
+    # Nothing is read until the run is over, and its events would fill the ring twice.
+    os.mkfifo(trace)
+    with open(os.open(trace, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        _, client = bench.start_pair("ib_read_lat -n 1000000 --timeout 30", sim="--null",
+                                     client=f"--trace {trace}")
+        client.wait_for("1000000")
+        os.set_blocking(pipe.fileno(), True)
+        (tmp_path / "copy").write_bytes(pipe.read())
+    client.wait()
+    report = view(bench, f"report {tmp_path}/copy").stdout
+    kept, lost = map(int, re.search(r"(\d+) events in .*, (\d+) lost", report).groups())
+    assert lost > 100_000 and 0 < kept + lost - 2 * 1_000_008 < 5000
+
+
+def test_a_signal_gives_up_on_a_slow_pipe(bench, trace):
+    os.mkfifo(trace)
+    with open(os.open(trace, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
+        server, client = bench.start_pair("ib_read_lat -n 300000 --timeout 60", sim="--null",
+                                          client=f"--trace {trace}")
+        client.wait_for(r"300000(?s:.*)---")
+        client.signal(signal.SIGINT)
+        wait_until(lambda: (pipe.read(4096), not client.running)[1], "the end")
+    assert "stopped by signal" in client.wait(128 + signal.SIGINT).stderr
 
 
 def test_each_client_of_a_server_has_its_own_file(bench, trace):

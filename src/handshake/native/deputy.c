@@ -26,13 +26,16 @@ static void *stand_in(void *argument)
 {
 	struct peer *peer = argument;
 	struct deputy *deputy = peer->deputy;
+	struct native_session *session = peer->session;
 	uint64_t expirations;
 
 	for (bool done = false; !done;) {
 		if (read(deputy->timer_fd, &expirations, sizeof(expirations)) < 0 && errno != EINTR)
 			break;
 		pthread_mutex_lock(&deputy->lock);
+		session->held_up = true;
 		done = deputy->dismissed || native_serve(peer);
+		session->held_up = false;
 		pthread_mutex_unlock(&deputy->lock);
 	}
 	return NULL;

@@ -21,7 +21,7 @@ enum frame_type {
 	FRAME_BEGIN, /* uint32_t: the run's index */
 	FRAME_END,   /* struct measurement */
 	FRAME_BYE,
-	FRAME_CLOCK, /* struct clock_reading; several follow the end of a counted two-way run */
+	FRAME_CLOCK, /* struct clock_reading; several precede a counted two-way run */
 
 	/* Notices: at any time. */
 	FRAME_FIRST_NOTICE = 256,
@@ -30,6 +30,7 @@ enum frame_type {
 	FRAME_SENT_ALL, /* uint64_t: how many */
 	FRAME_INTERVAL, /* struct rate */
 	FRAME_STOP,
+	FRAME_HELD_UP, /* the deputy's heartbeat */
 };
 
 struct frame {
@@ -57,7 +58,7 @@ struct address_batch {
 };
 
 struct clock_reading {
-	uint64_t elapsed_ns;  /* since this side's run started */
+	uint64_t elapsed_ns;  /* since this side began to trade these */
 	int64_t least_lag_ns; /* so far, of our `elapsed_ns` at a reading's arrival less that
 				 reading's */
 };

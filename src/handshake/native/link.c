@@ -106,7 +106,13 @@ static bool take_news(struct peer_news *news, const struct frame *frame)
 		return true;
 	case FRAME_INTERVAL:
 		news->intervals++;
-		return frame_parse(frame, &news->last_interval);
+		if (!frame_parse(frame, &news->last_interval))
+			return false;
+		news->interval_messages += news->last_interval.messages;
+		return true;
+	case FRAME_HELD_UP:
+		news->held_ups++;
+		return true;
 	case FRAME_STOP:
 		news->stop = true;
 		return true;
@@ -178,7 +184,7 @@ static int digest(struct peer *peer)
 	/* Nothing follows our last frame, so neither side closes with data unread. */
 	if (session->said_bye || now_ns - session->sent_ns < HEARTBEAT_NS)
 		return 0;
-	return native_send(peer, FRAME_HEARTBEAT, NULL);
+	return native_send(peer, session->held_up ? FRAME_HELD_UP : FRAME_HEARTBEAT, NULL);
 }
 
 int native_serve(struct peer *peer)

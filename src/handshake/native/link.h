@@ -10,8 +10,9 @@ struct native_session {
 	struct peer_news news;
 	uint64_t sent_ns, heard_ns, attended_ns;
 	bool said_bye, heard_bye;
-	bool broken; /* serving has failed, on either thread, and said why */
-	bool deaf;   /* it failed, went or fell silent, so it is not worth waiting for */
+	bool held_up; /* while the deputy serves */
+	bool broken;  /* serving has failed, on either thread, and said why */
+	bool deaf;    /* it failed, went or fell silent, so it is not worth waiting for */
 };
 
 /* `content` as for frame_encode(). */
@@ -28,7 +29,7 @@ int native_fail_as_garbled(const struct peer *peer);
 /* Sends this process's failure. A peer that is `listening` gets a moment to take it and hang up. */
 void native_tell_failure(struct peer *peer, bool listening);
 
-int native_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns);
+int native_agree_on_start(struct peer *peer, uint64_t *start_ns);
 
 int native_agree(struct peer *peer, struct config *config, struct adapters *adapters,
 		 const struct version_field *version);

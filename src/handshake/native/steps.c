@@ -1,4 +1,5 @@
 /* After the hello, both sides send each step at once and wait for the other's. */
+#include "base/units.h"
 #include "base/wait.h"
 #include "handshake/cm/qps.h"
 #include "handshake/native/link.h"
@@ -7,6 +8,7 @@
 
 /* The side that comes late reads the first ones late. */
 #define CLOCK_READINGS 5
+#define LEAST_NOTICE_NS (200 * NS_PER_US)
 
 static int send_addresses(struct peer *peer)
 {
@@ -87,24 +89,35 @@ static int native_end_run(struct peer *peer, uint32_t index, const struct measur
 }
 
 /*
- * A reading lags by its transit, plus the time by which its sender started later. Half the
- * difference of the least lags in each direction leaves that time.
+ * A reading lags by its transit, plus the time by which its sender began counting later. Half
+ * the difference of the least lags in each direction leaves that time. The last frames
+ * each propose a start that the other will hear of in time, and the later one holds.
  */
-int native_compare_starts(struct peer *peer, uint64_t our_start_ns, int64_t *later_ns)
+int native_agree_on_start(struct peer *peer, uint64_t *start_ns)
 {
-	struct clock_reading ours, theirs;
-	int64_t least_lag_ns = INT64_MAX;
+	const uint64_t origin_ns = monotonic_ns();
+	struct clock_reading ours = { 0, INT64_MAX }, theirs;
+	uint64_t round_trip_ns = 0;
 
 	for (int i = 0; i < CLOCK_READINGS; i++) {
-		ours = (struct clock_reading){ monotonic_ns() - our_start_ns, least_lag_ns };
+		ours.elapsed_ns = monotonic_ns() - origin_ns;
 		if (trade(peer, FRAME_CLOCK, &ours, &theirs))
 			return -1;
 
-		int64_t lag_ns = (int64_t)(monotonic_ns() - our_start_ns - theirs.elapsed_ns);
+		uint64_t arrival_ns = monotonic_ns() - origin_ns;
 
-		least_lag_ns = MIN(least_lag_ns, lag_ns);
+		ours.least_lag_ns =
+			MIN(ours.least_lag_ns, (int64_t)(arrival_ns - theirs.elapsed_ns));
+		round_trip_ns = MAX(i > 1 ? round_trip_ns : 0, arrival_ns - ours.elapsed_ns);
 	}
-	*later_ns = ours.least_lag_ns / 2 - theirs.least_lag_ns / 2;
+	ours.elapsed_ns = monotonic_ns() - origin_ns + LEAST_NOTICE_NS + 2 * round_trip_ns;
+	if (trade(peer, FRAME_CLOCK, &ours, &theirs))
+		return -1;
+
+	int64_t later_ns = ours.least_lag_ns / 2 - theirs.least_lag_ns / 2;
+
+	*start_ns = MAX(origin_ns + ours.elapsed_ns,
+			origin_ns + theirs.elapsed_ns + (uint64_t)later_ns);
 	return 0;
 }
 

@@ -49,7 +49,7 @@ static const struct option_row rows[] = {
 	  .help = "Send to this LID in place of the peer's" },
 	{ .name = "MGID", .key = 'M', .argument = "GID", .type = &value_gid, CONFIG(path.mgid),
 	  .preset = "255:1:0:0:0:2:201:133:0:0:0:0:0:0:0:0", .tests = SEND_TESTS,
-	  .help = "Address of the group for --mcg" },
+	  .help = "Address of the group for --mcg; on RoCE the default is one of the GID's IP version" },
 };
 /* clang-format on */
 

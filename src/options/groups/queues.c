@@ -91,7 +91,8 @@ static uint32_t default_moderation(const struct config *config)
 		return 1;
 	if (config->queue.post_list > 1)
 		return config->queue.post_list;
-	if (all_sizes_are_large(workload) && !config->queue.events &&
+	if (all_sizes_are_large(workload) &&
+	    (!config->queue.events || workload->end != END_BY_COUNT) &&
 	    workload->transport != TRANSPORT_UD)
 		return 1;
 	return DEFAULT_MODERATION;

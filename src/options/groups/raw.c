@@ -151,17 +151,15 @@ static void warn_of_missing_fields(struct draft *draft)
 
 static void resolve_frame_size(struct draft *draft)
 {
-	struct raw_config *raw = &draft->config.raw;
 	uint32_t *size = &draft->config.workload.sizes[0];
 
 	refuse_if(draft, "mtu",
 		  draft->mtu_bytes < SMALLEST_FRAME_BYTES || draft->mtu_bytes > JUMBO_FRAME_BYTES,
 		  "takes a size from 64 to 9600 bytes for raw Ethernet");
-	raw->largest_frame_bytes = draft->mtu_bytes ? draft->mtu_bytes : STANDARD_FRAME_BYTES;
+	const uint32_t largest_bytes = draft->mtu_bytes ? draft->mtu_bytes : STANDARD_FRAME_BYTES;
 	warn_if(draft, "size", *size < SMALLEST_FRAME_BYTES, "is raised to 64, the smallest frame");
-	warn_if(draft, "size", *size > raw->largest_frame_bytes,
-		"is cut to --mtu, the largest frame");
-	*size = MIN(MAX(*size, SMALLEST_FRAME_BYTES), raw->largest_frame_bytes);
+	warn_if(draft, "size", *size > largest_bytes, "is cut to --mtu, the largest frame");
+	*size = MIN(MAX(*size, SMALLEST_FRAME_BYTES), largest_bytes);
 }
 
 static void resolve_flows(struct draft *draft)

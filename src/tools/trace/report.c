@@ -153,8 +153,11 @@ static void print_summary(const struct analysis *analysis)
 		fputs("The trace is cut off\n", to);
 }
 
-static void print_host_share(FILE *to, const struct stall *stall)
+static void print_host_share(const struct analysis *analysis, const struct stall *stall)
 {
+	FILE *to = analysis->order->to;
+	/* A peer on this host may be the one that was kept off its CPU. */
+	bool alone = !*analysis->peer || strcmp(analysis->host, analysis->peer) != 0;
 	uint64_t length_ns = stall->request.values[TRACE_SPAN];
 	bool covered = stall->sampled_ns >= length_ns &&
 		       stall->sampled_until_ns + NS_PER_US >= stall->request.time;
@@ -166,7 +169,9 @@ static void print_host_share(FILE *to, const struct stall *stall)
 	fputs(" of the ", to);
 	print_length(to, stall->sampled_ns);
 	fprintf(to, " around it, with %" PRIu64 " involuntary switches%s\n", stall->involuntary,
-		covered && stall->off_cpu_ns < length_ns / 10 ? ": not this host's scheduler" : "");
+		alone && covered && stall->off_cpu_ns < length_ns / 10
+			? ": not this host's scheduler"
+			: "");
 }
 
 static void print_stall(const struct analysis *analysis, const struct stall *stall, uint32_t rank)
@@ -187,7 +192,7 @@ static void print_stall(const struct analysis *analysis, const struct stall *sta
 						  : "");
 	if (stall->other_qps)
 		fputs("      other QPs of the thread waited too\n", to);
-	print_host_share(to, stall);
+	print_host_share(analysis, stall);
 	for (uint64_t i = 0; i < MIN(stall->event_count, STALL_MAX_EVENTS); i++) {
 		const struct trace_event *event = &stall->events[i];
 
