@@ -151,7 +151,9 @@ def test_missing_cases(compare):
     (PRINTED[:PRINTED.index(" 64 ")], "has no results"),
     (PRINTED + "ib_write_bw: error: wrong data\n", "wrong data"),
     (qualification([case("a", [run(GB, 8)], verdict=failure("inner"))]), "inner"),
-], ids=range(11))
+    (PRINTED[:PRINTED.index(" 4096 ")] + PRINTED, "lacks the line of dashes"),
+    (PRINTED + " Completion with error at client\n", "Completion with error"),
+], ids=range(13))
 def test_trouble_on_the_new_side_never_passes(compare, trouble, words):
     good = document(repeats(GB))
     assert words in compare(good, [good, trouble], status=1).stdout
@@ -236,15 +238,25 @@ def test_stock_timed_latency_is_compared_by_its_mean(compare):
 @pytest.mark.parametrize("text", [
     PRINTED, PRINTED.replace("\n", "\r\n"), PRINTED.expandtabs(), PRINTED.replace(" ", "\u00a0"),
     PRINTED.replace("\n", "\n\n"), f"$ ib_write_bw -a peer\n{PRINTED}12 seconds\n",
+    "a.c:3: error: not ours\n" + PRINTED, PRINTED.replace("\n 4096", "\n 2.8 to 2.9  #\n 4096"),
     PRINTED.replace("\n 4096", "\n\tport_xmit_data=12\n 4096"),
     "* Waiting for client to connect... *\n" + stock_text({4096: 1.0}) + PRINTED,
     PRINTED.replace("\n 4096", "\n Local results: \n 64 5 1 1 1\n Remote results:\n 64\n 4096"),
-], ids=range(9))
+], ids=range(11))
 def test_printed_tables(compare, text):
     changes = compare(text, PRINTED).found["changes"]
     assert [(change["size_bytes"], change["baseline"], change["baseline_repeats"])
             for change in changes] == [(64, approx(100 * 2**20), 1),
                                        (4096, approx(5000 * 2**20), 1)]
+
+
+@pytest.mark.parametrize("program", ["ib_write_bw", "ib_send_lat"])
+def test_two_ends_in_one_file_are_not_repeats(bench, compare, program):
+    server, client = (side.stdout for side in bench.pair(f"{program} -n 10 -s 8,16"))
+    first_row = server.index("\n 8 ") + 1
+    mixed = server[:first_row] + client + server[first_row:]
+    assert "lines are mixed" in compare(mixed, client, status=1).stderr
+    assert outcomes(compare(server + client, client)) == ["unchanged"] * 2
 
 
 def test_a_directory_of_printouts(bench, tmp_path):
@@ -339,7 +351,7 @@ def test_files_as_people_save_them(bench, compare, tmp_path):
     (document([{"test": "ib_write_bw"}]), "size_bytes"),
     (stock(bw_avg=4657.13).replace("13\n", "13,\n\n"), "--output"),
     (stock(MsgSize=65536, BW_average=5000.0, MsgRate=0.01), "neither as MiB/sec nor as Gb/sec"),
-    ("Couldn't connect to peer:18515\n", "neither JSON nor"),
+    ("Segmentation fault\n", "neither JSON nor"),
     (PRINTED.replace("100.00", "100,00"), "line 13: this row needs a number"),
     (PRINTED[:PRINTED.index(" #bytes")].replace("qps", "") + " #bytes MsgRate", "banner above"),
     (PRINTED[PRINTED.index(" #bytes"):], "banner above"),

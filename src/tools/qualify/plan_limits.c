@@ -11,10 +11,20 @@
 
 static const char *const single_limits[] = { "limit_bw", "limit_msgrate", "limit-loss", NULL };
 
+static bool has_text(const struct plan_key *key, const char *text)
+{
+	for (size_t i = 0; i < key->choice_count; i++)
+		if (key->choices[i].word && strstr(key->choices[i].text, text))
+			return true;
+	return false;
+}
+
 /* `text` is the limit that gives way. */
 static void note_replaced(const struct plan *plan, struct plan_key *earlier, const char *text,
 			  const struct plan_key *later)
 {
+	while (earlier->later)
+		earlier = has_text(earlier->later, text) ? earlier->later : earlier->earlier;
 	/* Within a plan that is the author's own doing. */
 	if (later->line || earlier->said_replaced)
 		return;
@@ -121,6 +131,7 @@ struct plan_key *plan_override(struct plan *plan, struct plan_key *earlier, stru
 		for (size_t i = 0; i < earlier->choice_count; i++)
 			if (earlier->choices[i].word)
 				note_replaced(plan, earlier, earlier->choices[i].text, later);
-	earlier->said_replaced |= !later->line;
+	for (; earlier && !later->line; earlier = earlier->earlier)
+		(earlier->later ? earlier->later : earlier)->said_replaced = true;
 	return result;
 }

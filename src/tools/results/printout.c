@@ -4,11 +4,13 @@
 #include "base/failure.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 /* With the two bytes of a no-break space, which text from a web page has. */
 #define BLANKS " \t\xc2\xa0"
 #define MAX_COLUMNS 10
+#define ADDRESS_BYTES 64 /* reaches past the PSN, which is random */
 
 static const struct table {
 	const char *heading; /* found in this table's header, and in no later one's */
@@ -28,13 +30,20 @@ struct printout {
 	enum {
 		IN_BANNER,
 		IN_TABLE,
+		AT_RULE, /* which ends the table, unless it turns out to begin the next test */
 		AFTER_TABLE
 	} place;
 	const struct table *table;
-	size_t rows; /* under this title */
+	size_t rows;		  /* under this title */
+	char peer[ADDRESS_BYTES]; /* of this test, or of one whose table it broke into */
 	bool server_is_next;
 	bool share_is_next; /* --report-both has a row for each direction after the total */
 };
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
 
 static int fail_at_line(const struct printout *printout, const char *why)
 {
@@ -62,28 +71,51 @@ static int end_test(struct printout *printout)
 				     : "a table lacks the line of dashes that ends it");
 }
 
+static bool tells_of_failure(const char *line)
+{
+	static const char *const of_stock[] = { "Completion with error", "Failed to complete",
+						"Couldn't connect to", "VALIDATION: FAILED" };
+	const char *end = strstr(line, ": error: "), *name = end;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(of_stock); i++)
+		if (strstr(line, of_stock[i]))
+			return true;
+	if (!end)
+		return false;
+	while (name > line && name[-1] != ' ')
+		name--;
+	/* A compiler's, in a job's log, begins with a file and a line. */
+	return !memchr(name, ':', (size_t)(end - name));
+}
+
 static bool is_title(const char *line)
 {
 	const char *last = strrchr(line, ' ');
 
 	return last && !strcmp(last, " Test") &&
-	       (!strncmp(line, "Send", strlen("Send")) ||
-		!strncmp(line, "RDMA_", strlen("RDMA_")) ||
-		!strncmp(line, "Atomic", strlen("Atomic")));
+	       (starts_with(line, "Send") || starts_with(line, "RDMA_") ||
+		starts_with(line, "Atomic"));
 }
 
 static int start_test(struct printout *printout, const char *title)
 {
 	struct source *source = &printout->source;
 
+	if (printout->place == AT_RULE)
+		printout->place = IN_TABLE;
 	if (end_test(printout))
 		return -1;
 	source_close(source);
-	*printout = (struct printout){ .source = { .results = source->results,
-						   .path = source->path,
-						   .from_server = printout->server_is_next,
-						   .document = json_object_new_object() },
-				       .line = printout->line };
+
+	struct printout next = { .source = { .results = source->results,
+					     .path = source->path,
+					     .from_server = printout->server_is_next,
+					     .document = json_object_new_object() },
+				 .line = printout->line };
+
+	if (printout->place == IN_TABLE)
+		memcpy(next.peer, printout->peer, sizeof(next.peer));
+	*printout = next;
 	if (!source->document)
 		return fail_for_room();
 	if (put(source->document, "test_info", json_object_new_object()))
@@ -91,12 +123,31 @@ static int start_test(struct printout *printout, const char *title)
 	return put(field(source->document, "test_info"), "test", json_object_new_string(title));
 }
 
+/* The two ends' rows would pass for repeats that agree to the last digit. */
+static int fail_as_mixed(const struct printout *printout)
+{
+	return fail_at_line(
+		printout,
+		"a server's and a client's lines are mixed here; save the client's alone, or use --out_json");
+}
+
+static int read_address(struct printout *printout, const char *line)
+{
+	const char *address = strchr(line, ':');
+
+	if (starts_with(line, "remote"))
+		snprintf(printout->peer, sizeof(printout->peer), "%s", address);
+	else if (*printout->peer && starts_with(address, printout->peer))
+		return fail_as_mixed(printout);
+	return 0;
+}
+
 /* As in "Number of qps : 1 Transport type : IB". The JSON's keys are these, with underscores. */
 static int read_banner(struct printout *printout, char *line)
 {
 	struct json_object *info = field(printout->source.document, "test_info");
 
-	if (!strncmp(line, "Test with events", strlen("Test with events")))
+	if (starts_with(line, "Test with events"))
 		return put(info, "Test with events", json_object_new_string("ON"));
 	for (char *label; (label = strsep(&line, ":")) && line;) {
 		line += *line == ' ';
@@ -118,6 +169,8 @@ static int start_table(struct printout *printout, const char *header)
 {
 	struct json_object *info = field(printout->source.document, "test_info");
 
+	if (printout->place == IN_TABLE && !printout->rows)
+		return fail_as_mixed(printout);
 	if (!field(info, "Connection_type") || !(field_number(info, "Number_of_qps") >= 1))
 		return fail_at_line(printout,
 				    "this table needs the test's title and banner above it");
@@ -160,12 +213,16 @@ static int read_line(struct printout *printout, char *line)
 	struct source *source = &printout->source;
 
 	printout->server_is_next |= strstr(line, "Waiting for client to connect") != NULL;
-	if (strstr(line, ": error: ") || strstr(line, "VALIDATION: FAILED"))
+	if (tells_of_failure(line))
 		return collect_finding(source, FINDING_FAILED, source->path, line);
 	if (is_title(line))
 		return start_test(printout, line);
+	if (printout->place == AT_RULE && *line)
+		printout->place = AFTER_TABLE;
+	if (starts_with(line, "local address:") || starts_with(line, "remote address:"))
+		return read_address(printout, line);
 	printout->share_is_next |= strstr(line, "Local results") || strstr(line, "Remote results");
-	if (!strncmp(line, "#bytes", strlen("#bytes")))
+	if (starts_with(line, "#bytes"))
 		return start_table(printout, line);
 	if (printout->place == IN_BANNER)
 		return source->document ? read_banner(printout, line) : 0;
@@ -173,11 +230,15 @@ static int read_line(struct printout *printout, char *line)
 		return fail_at_line(printout,
 				    "these times are in cycles; leave --report-cycles off");
 	/* A list of the samples is followed by the header again. */
-	if (!strncmp(line, "---", 3) || !strcmp(line, "#, usec"))
+	if (!strcmp(line, "#, usec"))
 		printout->place = AFTER_TABLE;
-	return printout->place == IN_TABLE && isdigit((unsigned char)*line)
-		       ? read_row(printout, line)
-		       : 0;
+	if (printout->place != IN_TABLE)
+		return 0;
+	if (starts_with(line, "---"))
+		printout->place = AT_RULE;
+	/* The bars of --draw-histogram begin "2.860 to 2.958". */
+	return isdigit((unsigned char)*line) && !strstr(line, " to ") ? read_row(printout, line)
+								      : 0;
 }
 
 /* Copies as many words as fit, a space apart. Returns the start of the next line. */
