@@ -95,10 +95,20 @@ def test_unreliable_transports(bench, program, transport, stock):
 
 
 @any_peer
-@pytest.mark.parametrize("program", ["ib_read_bw", on_both("ib_send_bw"), "ib_atomic_bw",
-                                     "ib_read_lat", on_both("ib_send_lat"), "ib_atomic_lat"])
+@pytest.mark.parametrize("program", [name for name in PROGRAMS if "write" not in name])
 def test_events(bench, program, stock):
     assert "Test with events" in run_counted(bench, program, "-e", stock).client.stdout
+
+
+@pytest.mark.rxe
+@any_peer
+@pytest.mark.parametrize("program", ["ib_send_bw", "ib_send_lat"])
+def test_our_events_on_soft_roce(bench, program, stock):
+    """Stock polls here: with -e, its ib_send_lat hangs on Soft-RoCE, whatever its peer."""
+    ours = {side: "-e" for side in ("server", "client") if side != stock}
+    pair = bench.pair(f"{program} -s 512 -n 200", stock=stock, **ours)
+    assert [side.row.iterations for side in pair] == [200, 200]
+    assert all("Test with events" in getattr(pair, side).stdout for side in ours)
 
 
 @any_peer
