@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -include build_config.h -I$(srcdir)/src \
 	$(VERBS_CFLAGS) $(RDMACM_CFLAGS) $(UMAD_CFLAGS) $(JSON_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
+AM_CFLAGS = $(C_STANDARD) -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
 
 # Each directory's files.am adds to these.
 bin_PROGRAMS =

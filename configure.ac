@@ -1,4 +1,4 @@
-AC_PREREQ([2.69])
+AC_PREREQ([2.71])
 AC_INIT([rdmaperf], [1.0.0])
 AC_CONFIG_SRCDIR([src/base/files.am])
 AC_CONFIG_AUX_DIR([build-aux])
@@ -8,6 +8,12 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#if __GNUC__ < 16 && __clang_major__ < 22
+#error
+#endif
+]])], [], [AC_MSG_ERROR([$CC is too old: name GCC 16, Clang 22 or a later one in CC])])
+AC_SUBST([C_STANDARD], [-std=gnu23])
 AM_PROG_AR
 LT_INIT([disable-static])
 

@@ -143,7 +143,7 @@ static void print_line(const char *line, enum test test)
 
 static void expand(FILE *template, enum test test)
 {
-	char *line = NULL;
+	char *line = nullptr;
 	size_t capacity = 0;
 	bool wanted = true;
 

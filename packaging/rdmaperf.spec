@@ -8,7 +8,7 @@ Summary:        RDMA bandwidth and latency benchmarks that replace perftest
 License:        BSD-2-Clause
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc
+BuildRequires:  gcc >= 16
 BuildRequires:  make
 BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(inih)

@@ -9,6 +9,11 @@ setarch -R true 2>/dev/null || fixed_layout=()
 # shellcheck disable=SC2034 # for the scripts that source this
 no_optional_libraries=(--without-{mlx5dv,efadv,zstd,mpi,inih})
 
+# llvm TOOL: Debian puts the release in the name, and Fedora does not.
+llvm() {
+	command -v "$1-22" || echo "$1"
+}
+
 # Prints the comment at the top of the script, and ends it.
 usage() {
 	sed -n '2,/^[^#]/s/^# \?//p' "scripts/${0##*/}" >&2

@@ -32,12 +32,12 @@ int signals_open(void)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGPIPE);
 	/* A blocked signal is queued even if it is ignored, which would undo nohup. */
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+	if (!sigaction(SIGHUP, nullptr, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(&signals, SIGHUP);
 	signal_fd = signalfd(signal_fd, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signal_fd < 0)
 		return fail(STATUS_SETUP, "cannot watch for signals: %s", strerror(errno));
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 	return 0;
 }
 
@@ -61,7 +61,7 @@ static int poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns)
 		uint64_t left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
 		struct timespec left = { (time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S) };
 
-		ready = ppoll(fds, count, deadline_ns == NO_DEADLINE ? NULL : &left, NULL);
+		ready = ppoll(fds, count, deadline_ns == NO_DEADLINE ? nullptr : &left, nullptr);
 	} while (ready < 0 && errno == EINTR);
 	return ready;
 }

@@ -169,7 +169,7 @@ static void wait_before_destroying(const struct bench *bench)
 	if (!pause_ns || !bench->crew.count || failure_status() >= STATUS_SIGNAL)
 		return;
 	log_note("waiting %g s before releasing the resources", seconds_from_ns(pause_ns));
-	wait_for(NULL, 0, monotonic_ns() + pause_ns);
+	wait_for(nullptr, 0, monotonic_ns() + pause_ns);
 }
 
 int bench_close(struct bench *bench)

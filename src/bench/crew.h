@@ -91,7 +91,7 @@ bool crew_has_passed_marks(const struct crew *crew);
 
 bool crew_is_busy(const struct crew *crew);
 
-/* The first whose task failed, or NULL. */
+/* The first whose task failed, or nullptr. */
 struct worker *crew_failed_worker(const struct crew *crew);
 
 /* Also wakes those that sleep on a completion channel; repeat it until they obey. */

@@ -204,5 +204,5 @@ void crew_close(struct crew *crew)
 		close(crew->notice_fd);
 	free(crew->workers);
 	free(crew->endpoints);
-	*crew = (struct crew){ 0 };
+	*crew = (struct crew){};
 }

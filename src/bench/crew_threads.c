@@ -10,9 +10,8 @@
 
 #define WAKE_SIGNAL SIGURG
 
-static void interrupt_sleep(int signal_number)
+static void interrupt_sleep(int)
 {
-	(void)signal_number;
 }
 
 static void *work(void *argument)
@@ -22,11 +21,11 @@ static void *work(void *argument)
 
 	sigemptyset(&wake);
 	sigaddset(&wake, WAKE_SIGNAL);
-	pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &wake, nullptr);
 	__atomic_store_n(&worker->state, worker->task(worker) ? WORKER_FAILED : WORKER_IDLE,
 			 __ATOMIC_RELEASE);
 	eventfd_write(worker->notice_fd, 1);
-	return NULL;
+	return nullptr;
 }
 
 int worker_start(struct worker *worker, int (*task)(struct worker *worker))
@@ -36,7 +35,7 @@ int worker_start(struct worker *worker, int (*task)(struct worker *worker))
 	cpu_set_t cpus;
 	int error = 0;
 
-	sigaction(WAKE_SIGNAL, &wake, NULL);
+	sigaction(WAKE_SIGNAL, &wake, nullptr);
 	pthread_attr_init(&attributes);
 	if (worker->cpu >= 0) {
 		CPU_ZERO(&cpus);
@@ -86,7 +85,7 @@ uint64_t crew_started_ns(const struct crew *crew)
 
 struct totals crew_totals(const struct crew *crew)
 {
-	struct totals totals = { 0 };
+	struct totals totals = {};
 
 	for (uint32_t i = 0; i < crew->measuring; i++) {
 		totals.sent += SAMPLE(crew->workers[i].lane.sender.meter.last.messages);
@@ -146,7 +145,7 @@ struct worker *crew_failed_worker(const struct crew *crew)
 {
 	uint32_t first = first_in_state(crew, WORKER_FAILED);
 
-	return first < crew->count ? &crew->workers[first] : NULL;
+	return first < crew->count ? &crew->workers[first] : nullptr;
 }
 
 void worker_stop(struct worker *worker, enum stop stop)
@@ -164,13 +163,13 @@ void crew_join(struct crew *crew)
 	while (crew_is_busy(crew)) {
 		for (uint32_t i = 0; i < crew->count; i++)
 			worker_stop(&crew->workers[i], STOP_ALL);
-		nanosleep(&moment, NULL);
+		nanosleep(&moment, nullptr);
 	}
 	for (uint32_t i = 0; i < crew->count; i++) {
 		struct worker *worker = &crew->workers[i];
 
 		if (worker->started)
-			pthread_join(worker->thread, NULL);
+			pthread_join(worker->thread, nullptr);
 		worker->started = false;
 	}
 }

@@ -142,7 +142,7 @@ struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t s
 		    seconds_from_ns(receiving_ns) > allowed_s)
 			return (struct stall){ worker, false, receiving_ns, false };
 	}
-	return (struct stall){ 0 };
+	return (struct stall){};
 }
 
 /* By how much the peer's timer may end before ours. */
@@ -182,7 +182,7 @@ struct stall deadlines_check_end(const struct bench *bench)
 	const struct crew *crew = &bench->crew;
 
 	if (crew->workload.test == TEST_RAW_FS_RATE)
-		return (struct stall){ 0 };
+		return (struct stall){};
 	for (uint32_t i = 0; i < crew->measuring; i++) {
 		const struct worker *worker = &crew->workers[i];
 		const struct lane *lane = &worker->lane;
@@ -197,5 +197,5 @@ struct stall deadlines_check_end(const struct bench *bench)
 			     silence_ns(bench, worker, &lane->receiver.meter, &worker->receiving)))
 			return (struct stall){ worker, false, silent_ns, true };
 	}
-	return (struct stall){ 0 };
+	return (struct stall){};
 }

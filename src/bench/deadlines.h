@@ -5,7 +5,7 @@
 /* Tells a run that has stalled from one that is only slow. */
 
 struct stall {
-	const struct worker *worker; /* NULL if none has stalled */
+	const struct worker *worker; /* nullptr if none has stalled */
 	bool sending;
 	uint64_t waited_ns;
 	bool until_end; /* the run ended before --timeout did */

@@ -39,7 +39,7 @@ static const char *completion_cause(enum ibv_wc_status status)
 static int hear_peer(struct peer *peer)
 {
 	uint64_t deadline_ns = monotonic_ns() + PEER_REASON_NS;
-	struct peer_news news = { 0 };
+	struct peer_news news = {};
 	struct pollfd channel;
 
 	do {

@@ -48,7 +48,7 @@ static struct flow flow_between(const struct bench *bench, const struct measurem
 static struct flow inbound_flow(const struct bench *bench, const struct outcome *outcome)
 {
 	const struct workload *workload = &bench->config.workload;
-	struct flow flow = { 0 };
+	struct flow flow = {};
 
 	if (outcome->has_theirs) {
 		flow = flow_between(bench, &outcome->theirs, &outcome->ours);
@@ -107,7 +107,7 @@ static void figure_bandwidth(struct run *run, const struct bench *bench,
 
 	if (config_sends(config)) {
 		run->outbound = flow_between(bench, &outcome->ours,
-					     outcome->has_theirs ? &outcome->theirs : NULL);
+					     outcome->has_theirs ? &outcome->theirs : nullptr);
 		run->outbound.queue_known = true;
 	}
 	if (config_is_target(config))
@@ -146,9 +146,9 @@ static void figure_latency(struct run *run, const struct bench *bench,
 	const struct measurement *shown = borrowed ? leader : &outcome->ours;
 
 	run->latency = shown->latency;
-	run->distribution = lane_distribution(lane, borrowed ? NULL : lane->latency.in_window,
+	run->distribution = lane_distribution(lane, borrowed ? nullptr : lane->latency.in_window,
 					      outcome->ticks_per_ns);
-	run->distribution.samples = borrowed ? NULL : lane->latency.samples;
+	run->distribution.samples = borrowed ? nullptr : lane->latency.samples;
 	run->distribution.sample_count = borrowed ? 0 : lane->latency.sample_count;
 	run->iterations =
 		workload->end == END_BY_COUNT ? workload->iterations : run->latency.samples;
@@ -195,7 +195,7 @@ int figures_open(struct figures *figures, const struct bench *bench, const struc
 {
 	struct run *run = &figures->run;
 
-	*figures = (struct figures){ 0 };
+	*figures = (struct figures){};
 	run->size_bytes = outcome->size_bytes;
 	run->cpu = outcome->cpu;
 	run->counters = &outcome->ours.counters;
@@ -216,6 +216,6 @@ void figures_close(struct figures *figures)
 {
 	free(figures->threads);
 	free(figures->qps);
-	figures->threads = NULL;
-	figures->qps = NULL;
+	figures->threads = nullptr;
+	figures->qps = nullptr;
 }

@@ -37,7 +37,7 @@ int intervals_open(struct intervals *intervals, const struct bench *bench, uint3
 void intervals_close(struct intervals *intervals)
 {
 	free(intervals->histograms);
-	intervals->histograms = NULL;
+	intervals->histograms = nullptr;
 }
 
 void intervals_start(struct intervals *intervals, uint64_t start_ns)

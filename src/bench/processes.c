@@ -81,7 +81,7 @@ int partner_await_port(const struct partner *partner, uint16_t *port)
 int accept_one_client(struct bench *bench)
 {
 	const struct partner *partner = &bench->partner;
-	struct listener listener = { 0 };
+	struct listener listener = {};
 	int result = listener_open(&listener, &bench->config);
 
 	if (!result && !bench->config.control.loopback)
@@ -107,11 +107,11 @@ static void become_silent_end(struct bench *bench)
 	log_set_name("the other end");
 	config->output =
 		(struct output_config){ .silent = true, .interval_ns = config->output.interval_ns };
-	config->device.counters = NULL;
+	config->device.counters = nullptr;
 	/* Two ends in the same bytes of a file would overwrite each other's messages. */
 	if (config->memory.kind == MEMORY_FILE)
 		config->memory.kind = MEMORY_HOST;
-	config->trace.path = NULL;
+	config->trace.path = nullptr;
 	trace_abandon();
 }
 
@@ -126,7 +126,7 @@ static int reach_own_host(struct bench *bench)
 	if (!bench->partner.child)
 		become_silent_end(bench);
 	if ((bench->partner.child != 0) == bench->config.workload.reversed) {
-		control->host = NULL;
+		control->host = nullptr;
 		return accept_one_client(bench);
 	}
 	if (partner_await_port(&bench->partner, &control->port))

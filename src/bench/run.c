@@ -105,7 +105,7 @@ static int look_for_arrival(struct bench *bench, uint32_t size_bytes, struct mea
 	}
 	while (!(seen = each_target(&bench->crew, size_bytes, arrival_seen)) &&
 	       monotonic_ns() < give_up_ns)
-		if (wait_for(NULL, 0, monotonic_ns() + NS_PER_MS))
+		if (wait_for(nullptr, 0, monotonic_ns() + NS_PER_MS))
 			return -1;
 	ours->total_received = seen > 0;
 	return seen < 0 ? -1 : 0;
@@ -204,7 +204,7 @@ static int check_count(struct bench *bench, uint64_t received)
 static int run_traffic(struct bench *bench, struct outcome *outcome)
 {
 	bool marks = arrival_is_silent(bench);
-	struct gate gate = { 0 };
+	struct gate gate = {};
 
 	if (run_prepare_lanes(bench, outcome->index == 0, outcome->size_bytes, &gate) ||
 	    (marks && !bench->config.memory.null_mr &&

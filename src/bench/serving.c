@@ -30,7 +30,7 @@ static void reap_departed(struct server *server)
 	while (epoll_wait(server->departures, &departure, 1, 0) > 0) {
 		struct partner *child = departure.data.ptr;
 
-		epoll_ctl(server->departures, EPOLL_CTL_DEL, child->fd, NULL);
+		epoll_ctl(server->departures, EPOLL_CTL_DEL, child->fd, nullptr);
 		partner_reap(child, NO_DEADLINE);
 		server->serving--;
 	}

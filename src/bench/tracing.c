@@ -43,7 +43,7 @@ int tracing_take_client(const struct config *config)
 
 static int create_for_client(const struct config *config)
 {
-	time_t now = time(NULL);
+	time_t now = time(nullptr);
 	char path[PATH_MAX], date[32];
 	struct tm parts;
 
@@ -74,9 +74,8 @@ static void add_host(const char *side, const struct host_facts *facts)
 			add_fact(side, pairs[i][0], pairs[i][1]);
 }
 
-static void add_option(void *context, const char *name, const char *value, bool given)
+static void add_option(void *, const char *name, const char *value, bool given)
 {
-	(void)context;
 	add_fact(given ? "option" : "default", name, value);
 }
 
@@ -95,7 +94,7 @@ int tracing_start(struct bench *bench)
 	trace_fact(FACT_TEST, test_program_name(config->workload.test));
 	add_host(FACT_LOCAL, &bench->setting.local);
 	add_host(FACT_REMOTE, &bench->setting.remote);
-	config_each_option(config, add_option, NULL);
+	config_each_option(config, add_option, nullptr);
 	for (uint32_t i = 0; i < tracing->counters.count; i++)
 		trace_name_counter(counters_name(&tracing->counters, i));
 	for (uint32_t i = 0; i < bench->crew.count; i++)

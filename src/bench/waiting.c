@@ -40,7 +40,7 @@ int watch_sleep(struct bench *bench, uint64_t wake_ns)
 int watch_setup(struct bench *bench, int (*task)(struct worker *worker))
 {
 	struct crew *crew = &bench->crew;
-	struct peer_news news = { 0 };
+	struct peer_news news = {};
 	int result = 0;
 
 	for (uint32_t i = 0; !result && i < crew->count; i++)

@@ -2,21 +2,18 @@
 #include "handshake/protocol.h"
 #include "handshake/terms.h"
 
-static int nothing_to_do(struct peer *peer)
+static int nothing_to_do(struct peer *)
 {
-	(void)peer;
 	return 0;
 }
 
-static int begin_run(struct peer *peer, uint32_t index)
+static int begin_run(struct peer *peer, uint32_t)
 {
-	(void)index;
 	return nothing_to_do(peer);
 }
 
-static int attend(struct peer *peer, struct peer_news *news)
+static int attend(struct peer *peer, struct peer_news *)
 {
-	(void)news;
 	return nothing_to_do(peer);
 }
 

@@ -44,5 +44,5 @@ void bytes_drop(struct bytes *bytes, size_t length)
 void bytes_release(struct bytes *bytes)
 {
 	free(bytes->storage);
-	*bytes = (struct bytes){ 0 };
+	*bytes = (struct bytes){};
 }

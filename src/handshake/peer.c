@@ -155,7 +155,7 @@ int peer_tell_interval(struct peer *peer, const struct rate *sent)
 
 int peer_tell_stop(struct peer *peer)
 {
-	return tell(peer, FRAME_STOP, NULL);
+	return tell(peer, FRAME_STOP, nullptr);
 }
 
 int peer_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
@@ -183,7 +183,7 @@ int peer_finish(struct peer *peer)
 /* A side that failed before peer_agree() still owes the other its version, and the reason. */
 static void refuse_unanswered(struct peer *peer)
 {
-	const struct control_config listening = { 0 };
+	const struct control_config listening = {};
 
 	peer->channel.streaming = version_of(&peer->channel).native_revision;
 	bytes_drop(&peer->channel.inbox, VERSION_FIELD_BYTES);

@@ -15,7 +15,7 @@ struct protocol {
 	int (*end_run)(struct peer *peer, uint32_t index, const struct measurement *ours,
 		       struct measurement *theirs, uint32_t *size_bytes);
 	int (*finish)(struct peer *peer);
-	void (*close)(struct peer *peer); /* may be NULL */
+	void (*close)(struct peer *peer); /* may be nullptr */
 };
 
 extern const struct protocol stock_protocol, native_protocol;
@@ -29,7 +29,7 @@ struct link {
 
 static inline bool peer_is_server(const struct peer *peer)
 {
-	return peer->config->control.host != NULL;
+	return peer->config->control.host != nullptr;
 }
 
 /* "the server at 192.0.2.1". Returned by value, for use as an argument: peer_name(peer).text */

@@ -42,7 +42,7 @@ bool version_field_parse(struct version_field *field, const uint8_t data[VERSION
 {
 	size_t at = 0;
 
-	*field = (struct version_field){ 0 };
+	*field = (struct version_field){};
 	for (; at < 2 && isdigit(data[at]); at++)
 		field->level = 10 * field->level + 100 * (uint32_t)(data[at] - '0');
 	if (!at || data[at++] != '.' || !isdigit(data[at]))

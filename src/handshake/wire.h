@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,7 +10,7 @@
  */
 struct wire {
 	const uint8_t *in;
-	uint8_t *out; /* NULL when reading */
+	uint8_t *out; /* nullptr when reading */
 	size_t length, at;
 	bool bad;
 };

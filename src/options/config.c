@@ -50,7 +50,7 @@ static const char *beyond_stock(const struct config *config)
 		return "--run_infinitely with --bidirectional, where messages use up receives,";
 	if (config->limits.has_loss && transport_is_lossy(workload->transport))
 		return "--limit-loss";
-	return NULL;
+	return nullptr;
 }
 
 int config_check_for_stock(const struct config *config)
@@ -99,6 +99,6 @@ void config_each_option(const struct config *config,
 			visit(context, row->name, typed, true);
 		else if (option_applies(row, config->workload.test) &&
 			 option_format(config, i, value))
-			visit(context, row->name, value, typed != NULL);
+			visit(context, row->name, value, typed != nullptr);
 	}
 }

@@ -17,7 +17,7 @@
 #define COUNTER_SEPARATORS ", "
 
 struct control_config {
-	const char *host; /* NULL on the side that listens */
+	const char *host; /* nullptr on the side that listens */
 	uint16_t port;
 	const char *source_ip; /* --bind_source_ip */
 	bool ipv6;	       /* --ipv6-addr */
@@ -189,7 +189,7 @@ static inline bool output_wants_facts(const struct output_config *output)
 }
 
 struct trace_config {
-	const char *path; /* or NULL */
+	const char *path; /* or nullptr */
 	uint64_t slow_ns; /* 0 keeps every event */
 };
 

@@ -16,5 +16,5 @@ void help_argument(const struct option_row *row, enum test test, char text[VALUE
 
 bool help_offers_choice(const struct option_row *row, const struct choice *choice, enum test test);
 
-/* The row's default in words, or NULL. */
+/* The row's default in words, or nullptr. */
 const char *help_default(const struct option_row *row);

@@ -65,7 +65,7 @@ static int read_option(struct given_options *given, char *line)
 {
 	const char *name = strsep(&line, "=");
 	const struct option_row *row = option_find(name);
-	struct draft scratch = { 0 };
+	struct draft scratch = {};
 
 	if (!row || !line)
 		return fail(STATUS_SETUP, "the server does not know the client's option --%.40s",

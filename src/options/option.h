@@ -38,7 +38,7 @@ enum option_origin {
 };
 
 struct choice {
-	const char *name; /* NULL ends the list */
+	const char *name; /* nullptr ends the list */
 	int value;
 };
 
@@ -46,10 +46,10 @@ struct option_row {
 	const char *name;
 	const char *alias;
 	char key;
-	const char *argument; /* its name in the help; NULL for a flag */
+	const char *argument; /* its name in the help; nullptr for a flag */
 	const char *implied;  /* makes the argument optional, and stands in for it */
 
-	const struct value_type *type; /* NULL for an option that stores nothing */
+	const struct value_type *type; /* nullptr for an option that stores nothing */
 	size_t at, bytes;
 	double min, max;
 	uint64_t unit_ns; /* of a time without a suffix */

@@ -101,7 +101,7 @@ static int find_short(const struct parser *parser, char key, size_t *index)
 	return -1;
 }
 
-/* `value` is the one attached to the option, or NULL. Returns as config_parse(). */
+/* `value` is the one attached to the option, or nullptr. Returns as config_parse(). */
 static int take_option(struct parser *parser, size_t index, const char *value)
 {
 	const struct option_row *row = row_at(parser, index);
@@ -145,7 +145,7 @@ static int take_long(struct parser *parser, const char *text)
 	/* A script saved with CRLF leaves a carriage return on a line's last word. */
 	if (find_long(parser, text, strcspn(text, "=\r"), &index))
 		return -1;
-	return take_option(parser, index, equals ? equals + 1 : NULL);
+	return take_option(parser, index, equals ? equals + 1 : nullptr);
 }
 
 static int take_short(struct parser *parser, const char *keys)
@@ -157,8 +157,8 @@ static int take_short(struct parser *parser, const char *keys)
 		if (find_short(parser, *keys, &index))
 			return -1;
 		if (row_at(parser, index)->argument)
-			return take_option(parser, index, keys[1] ? keys + 1 : NULL);
-		result = take_option(parser, index, NULL);
+			return take_option(parser, index, keys[1] ? keys + 1 : nullptr);
+		result = take_option(parser, index, nullptr);
 		if (result)
 			return result;
 	}
@@ -235,7 +235,7 @@ int config_collect(struct config *config, int argc, char **argv, const struct to
 static int parse(struct config *config, enum test test, int argc, char **argv,
 		 const struct tool_options *tool)
 {
-	int result = collect(config, test, argc, argv, tool, NULL, NULL);
+	int result = collect(config, test, argc, argv, tool, nullptr, nullptr);
 
 	if (result)
 		return result;

@@ -21,15 +21,15 @@ const char *option_in_force(const struct config *config, size_t index)
 	const struct given_option *option = &config->given.options[index];
 
 	if (option->dropped || (!option->own && !option->offered_at))
-		return NULL;
+		return nullptr;
 	if (!comes_from_client(&config->given, index))
 		return option->own;
-	return option->offered_at ? config->given.offer + option->offered_at : NULL;
+	return option->offered_at ? config->given.offer + option->offered_at : nullptr;
 }
 
 bool config_has(const struct config *config, const char *exact_name)
 {
-	return option_in_force(config, option_index(exact_name)) != NULL;
+	return option_in_force(config, option_index(exact_name)) != nullptr;
 }
 
 /* A drop goes before a refusal, as it may take the refusal's cause away. */
@@ -92,7 +92,7 @@ static int set_aside_foreign(struct config *config, enum test test)
 		const char *text;
 
 		option->dropped = false;
-		option->remark = NULL;
+		option->remark = nullptr;
 		text = option_in_force(config, i);
 		if (!text || option_applies(row, test))
 			continue;

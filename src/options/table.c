@@ -4,13 +4,10 @@
 #include <string.h>
 
 const struct option_group *const option_groups[] = {
-	&workload_options,    &control_options,
-	&device_options,      &queue_options,
-	&pacing_options,      &memory_options,
-	&placement_options,   &serving_options,
-	&output_options,      &trace_options,
-	&limit_options,	      &raw_options,
-	&unsupported_options, NULL,
+	&workload_options,    &control_options, &device_options,    &queue_options,
+	&pacing_options,      &memory_options,	&placement_options, &serving_options,
+	&output_options,      &trace_options,	&limit_options,	    &raw_options,
+	&unsupported_options, nullptr,
 };
 
 size_t option_count(void)
@@ -56,7 +53,7 @@ const struct option_row *option_find(const char *name)
 		if (name_equals(row->name, name) || (row->alias && name_equals(row->alias, name)))
 			return row;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool option_applies(const struct option_row *row, enum test test)

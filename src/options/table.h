@@ -49,10 +49,7 @@ struct draft {
 #define CHOICES(...)                                                                               \
 	.type = &value_choice, .choices = (const struct choice[])                                  \
 	{                                                                                          \
-		__VA_ARGS__,                                                                       \
-		{                                                                                  \
-			0                                                                          \
-		}                                                                                  \
+		__VA_ARGS__, { 0 }                                                                 \
 	}
 
 struct option_group {
@@ -66,7 +63,7 @@ extern const struct option_group workload_options, control_options, device_optio
 	pacing_options, memory_options, placement_options, serving_options, output_options,
 	trace_options, limit_options, raw_options, unsupported_options;
 
-/* In the order of the help, and of resolving. NULL ends it. */
+/* In the order of the help, and of resolving. nullptr ends it. */
 extern const struct option_group *const option_groups[];
 
 /* Rows are numbered through all the groups. */
@@ -74,7 +71,7 @@ size_t option_count(void);
 const struct option_row *option_at(size_t index);
 size_t option_index(const char *exact_name);
 
-/* The text that decides the option, typed here or offered; NULL if there is none. */
+/* The text that decides the option, typed here or offered; nullptr if there is none. */
 const char *option_in_force(const struct config *config, size_t index);
 bool config_has(const struct config *config, const char *exact_name);
 

@@ -49,10 +49,10 @@ const char *read_decimal(const char *text, double *value)
 
 	text += *text == '+';
 	if (!isdigit((unsigned char)*text) && *text != '.')
-		return NULL;
+		return nullptr;
 	*value = strtod(text, &end);
 	if (end == text || !isfinite(*value))
-		return NULL;
+		return nullptr;
 	return end + strspn(end, " ");
 }
 
@@ -95,7 +95,7 @@ bool read_size(const char *text, double min, double max, int64_t *bytes)
 
 	if (!suffix)
 		return false;
-	prefix = *suffix ? strchr(prefixes, tolower((unsigned char)*suffix)) : NULL;
+	prefix = *suffix ? strchr(prefixes, tolower((unsigned char)*suffix)) : nullptr;
 	if (prefix) {
 		number = ldexp(number, 10 * (int)(prefix - prefixes + 1));
 		suffix += 1 + (tolower((unsigned char)suffix[1]) == 'i');

@@ -4,7 +4,7 @@
 
 /* For tools that build an argv for config_parse(), or take options beyond a test's. */
 
-/* The row with this whole long name, in any letter case and with - for _; or NULL. */
+/* The row with this whole long name, in any letter case and with - for _; or nullptr. */
 const struct option_row *option_find(const char *name);
 
 /* Whether the option has an effect on the test. */
@@ -28,7 +28,7 @@ int config_parse_for_tool(struct config *config, enum test test, int argc, char 
 /*
  * For a tool that passes options on to several tests: checks each value, but no combination, and
  * fills only config->given and control.host. --help gives `about` in place of a test's options.
- * Unless NULL, `operand` takes a first word ahead of the host. Returns as config_parse().
+ * Unless nullptr, `operand` takes a first word ahead of the host. Returns as config_parse().
  */
 int config_collect(struct config *config, int argc, char **argv, const struct tool_options *tool,
 		   const char *about, const char **operand);

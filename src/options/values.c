@@ -53,9 +53,8 @@ static int64_t load_integer(const struct option_row *row, const void *field)
 	return *(const int64_t *)field;
 }
 
-static bool parse_flag(const struct option_row *row, const char *text, void *field)
+static bool parse_flag(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	*(bool *)field = true;
 	return !*text;
 }
@@ -111,7 +110,7 @@ const struct value_type value_size = { .parse = parse_size,
 
 static bool parse_choice(const struct option_row *row, const char *text, void *field)
 {
-	const struct choice *found = NULL;
+	const struct choice *found = nullptr;
 	unsigned int matches = 0;
 
 	for (const struct choice *choice = row->choices; choice->name; choice++) {
@@ -213,9 +212,8 @@ static void describe_decimal(const struct option_row *row, char text[VALUE_BYTES
 
 const struct value_type value_decimal = { .parse = parse_decimal, .describe = describe_decimal };
 
-static bool parse_text(const struct option_row *row, const char *text, void *field)
+static bool parse_text(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	*(const char **)field = text;
 	return *text;
 }

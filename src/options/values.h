@@ -22,7 +22,7 @@ bool read_size(const char *text, double min, double max, int64_t *bytes);
 bool read_time(const char *text, uint64_t unit_ns, double *ns);
 bool read_percentile(const char *text, double *percent); /* 99.9, p99.9 or 99.9% */
 
-/* Reads a number that is not negative. Returns its suffix, or NULL. */
+/* Reads a number that is not negative. Returns its suffix, or nullptr. */
 const char *read_decimal(const char *text, double *value);
 
 /* Calls `take` with each trimmed item. False as soon as one is empty or not taken. */
@@ -66,5 +66,5 @@ extern const struct value_type value_ip;	      /* struct ip_address */
 extern const struct value_type value_ip_text;	      /* const char * */
 extern const struct value_type value_gid;	      /* uint8_t[16] */
 
-/* In any letter case. NULL ends the names. */
+/* In any letter case. nullptr ends the names. */
 bool text_is_one_of(const char *text, const char *const *names);

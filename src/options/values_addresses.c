@@ -21,7 +21,7 @@ static bool take_hex_byte(char *item, void *field)
 {
 	size_t digits = strspn(item, "0123456789abcdefABCDEF");
 
-	return digits <= 2 && !item[digits] && add_byte(field, strtol(item, NULL, 16));
+	return digits <= 2 && !item[digits] && add_byte(field, strtol(item, nullptr, 16));
 }
 
 static bool take_byte(char *item, void *field)
@@ -31,12 +31,11 @@ static bool take_byte(char *item, void *field)
 	return read_integer(item, 0, UINT8_MAX, &byte) && add_byte(field, byte);
 }
 
-static bool parse_mac(const struct option_row *row, const char *text, void *field)
+static bool parse_mac(const struct option_row *, const char *text, void *field)
 {
 	struct raw_address *address = field;
-	struct byte_list list = { 0 };
+	struct byte_list list = {};
 
-	(void)row;
 	if (!read_list(text, strchr(text, '-') ? '-' : ':', take_hex_byte, &list) ||
 	    list.count != sizeof(address->mac))
 		return false;
@@ -48,11 +47,10 @@ static bool parse_mac(const struct option_row *row, const char *text, void *fiel
 const struct value_type value_mac = { .parse = parse_mac,
 				      .expects = "a MAC address such as 02:00:5e:10:00:01" };
 
-static bool parse_ip(const struct option_row *row, const char *text, void *field)
+static bool parse_ip(const struct option_row *, const char *text, void *field)
 {
 	struct ip_address *address = field;
 
-	(void)row;
 	address->family = strchr(text, ':') ? AF_INET6 : AF_INET;
 	return inet_pton(address->family, text, address->bytes) == 1;
 }
@@ -74,7 +72,7 @@ const struct value_type value_ip_text = { .parse = parse_ip_text,
 
 static bool read_gid(const char *text, struct in6_addr *gid)
 {
-	struct byte_list list = { 0 };
+	struct byte_list list = {};
 
 	*gid = (struct in6_addr){ .s6_addr = { [10] = 0xff, [11] = 0xff } };
 	if (inet_pton(AF_INET, text, &gid->s6_addr[12]) == 1 || inet_pton(AF_INET6, text, gid) == 1)
@@ -85,11 +83,10 @@ static bool read_gid(const char *text, struct in6_addr *gid)
 	return true;
 }
 
-static bool parse_gid(const struct option_row *row, const char *text, void *field)
+static bool parse_gid(const struct option_row *, const char *text, void *field)
 {
 	struct in6_addr gid;
 
-	(void)row;
 	if (!read_gid(text, &gid))
 		return false;
 	memcpy(field, &gid, sizeof(gid));

@@ -6,12 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
-static bool parse_per_second(const struct option_row *row, const char *text, void *field)
+static bool parse_per_second(const struct option_row *, const char *text, void *field)
 {
 	double *rate = field;
 	const char *suffix = read_decimal(text, rate);
 
-	(void)row;
 	if (!suffix)
 		return false;
 	if (*suffix == 'k' || *suffix == 'K')
@@ -28,17 +27,16 @@ const struct value_type value_per_second = {
 
 static bool is_stray_letter(const char *suffix)
 {
-	return text_is_one_of(suffix, (const char *[]){ "k", "m", "g", NULL });
+	return text_is_one_of(suffix, (const char *[]){ "k", "m", "g", nullptr });
 }
 
-static bool parse_bandwidth_limit(const struct option_row *row, const char *text, void *field)
+static bool parse_bandwidth_limit(const struct option_row *, const char *text, void *field)
 {
-	static const char *const gbits[] = { "Gb/s", "Gb/sec", "Gbps", "Gbit", "Gbit/s", NULL };
-	static const char *const mib[] = { "MiB", "MiB/s", "MiB/sec", NULL };
+	static const char *const gbits[] = { "Gb/s", "Gb/sec", "Gbps", "Gbit", "Gbit/s", nullptr };
+	static const char *const mib[] = { "MiB", "MiB/s", "MiB/sec", nullptr };
 	struct rate_threshold *limit = field;
 	const char *suffix = read_decimal(text, &limit->number);
 
-	(void)row;
 	if (!suffix || limit->number > 1e12)
 		return false;
 	if (!*suffix)
@@ -63,12 +61,11 @@ const struct value_type value_bandwidth_limit = {
 		"a number of 0 or more, in the reported unit unless Gb/s or MiB/s follows, or a share of the link's rate up to 100%",
 };
 
-static bool parse_rate_limit(const struct option_row *row, const char *text, void *field)
+static bool parse_rate_limit(const struct option_row *, const char *text, void *field)
 {
 	struct rate_threshold *limit = field;
 	const char *suffix = read_decimal(text, &limit->number);
 
-	(void)row;
 	if (!suffix || limit->number > 1e12)
 		return false;
 	limit->unit = is_stray_letter(suffix) ? THRESHOLD_STRAY_LETTER : THRESHOLD_AS_REPORTED;
@@ -109,7 +106,7 @@ static bool read_statistic(const char *name, struct latency_limit *limit)
 static bool take_latency_limit(char *item, void *field)
 {
 	struct limit_config *limits = field;
-	struct latency_limit limit = { 0 };
+	struct latency_limit limit = {};
 	const char *equals = strchr(item, '=');
 	char name[VALUE_BYTES], time[VALUE_BYTES];
 
@@ -122,9 +119,8 @@ static bool take_latency_limit(char *item, void *field)
 	return true;
 }
 
-static bool parse_latency_limits(const struct option_row *row, const char *text, void *field)
+static bool parse_latency_limits(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	((struct limit_config *)field)->latency_count = 0;
 	return read_list(text, ',', take_latency_limit, field);
 }
@@ -135,13 +131,12 @@ const struct value_type value_latency_limits = {
 		MAX_PERCENTILES) " limits such as p99=5us,max=1ms, each on min, max, avg, median, stdev or a percentile, and above 0",
 };
 
-static bool parse_loss_limit(const struct option_row *row, const char *text, void *field)
+static bool parse_loss_limit(const struct option_row *, const char *text, void *field)
 {
 	struct limit_config *limits = field;
 	double percent;
 	const char *suffix = read_decimal(text, &percent);
 
-	(void)row;
 	/* A bare 1 could be one message, 1% or all of them. */
 	if (!suffix || percent > 100 || (*suffix ? strcmp(suffix, "%") != 0 : percent != 0))
 		return false;

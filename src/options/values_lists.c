@@ -31,19 +31,17 @@ static bool take_size_range(char *item, void *field)
 	return true;
 }
 
-static bool parse_sizes(const struct option_row *row, const char *text, void *field)
+static bool parse_sizes(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	((struct workload *)field)->size_count = 0;
 	return read_list(text, ',', take_size_range, field);
 }
 
-static bool format_sizes(const struct option_row *row, const void *field, char text[VALUE_BYTES])
+static bool format_sizes(const struct option_row *, const void *field, char text[VALUE_BYTES])
 {
 	const struct workload *workload = field;
 	int length = 0;
 
-	(void)row;
 	for (uint32_t i = 0; i < workload->size_count; i++)
 		length += snprintf(text + length, (size_t)(VALUE_BYTES - length), "%s%u",
 				   i ? "," : "", workload->sizes[i]);
@@ -68,9 +66,8 @@ static bool take_device(char *item, void *field)
 	return true;
 }
 
-static bool parse_devices(const struct option_row *row, const char *text, void *field)
+static bool parse_devices(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	((struct device_config *)field)->count = 0;
 	return read_list(text, ',', take_device, field);
 }
@@ -92,9 +89,8 @@ static bool take_flow_label(char *item, void *field)
 	return true;
 }
 
-static bool parse_flow_labels(const struct option_row *row, const char *text, void *field)
+static bool parse_flow_labels(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	((struct path_config *)field)->flow_label_count = 0;
 	return read_list(text, ',', take_flow_label, field);
 }
@@ -117,9 +113,8 @@ static bool take_cpu_range(char *item, void *field)
 	return true;
 }
 
-static bool parse_cpus(const struct option_row *row, const char *text, void *field)
+static bool parse_cpus(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	CPU_ZERO((cpu_set_t *)field);
 	return read_list(text, ',', take_cpu_range, field);
 }
@@ -144,9 +139,8 @@ static bool take_percentile(char *item, void *field)
 	       read_percentile(item, &output->percentiles[output->percentile_count++]);
 }
 
-static bool parse_percentiles(const struct option_row *row, const char *text, void *field)
+static bool parse_percentiles(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	((struct output_config *)field)->percentile_count = 0;
 	return read_list(text, ',', take_percentile, field);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* What both ends must agree on. Between two of ours, the client decides it. */

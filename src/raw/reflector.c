@@ -14,7 +14,7 @@ static int send_back(struct lane *lane, const struct ibv_wc *entry)
 	struct ibv_sge sge = { connection->sink.address + offset, entry->byte_len,
 			       connection->sink.lkey };
 	uint8_t *frame = buffer_bytes(&connection->sink) + offset;
-	const struct request request = { 0 };
+	const struct request request = {};
 
 	if (lane->endpoint->plan.config->raw.forward)
 		frame_swap_macs(frame);

@@ -150,5 +150,5 @@ void rules_close(struct rules *rules)
 			fail(STATUS_SETUP, "cannot destroy a flow rule: %s", strerror(error));
 	}
 	free(rules->flows);
-	*rules = (struct rules){ 0 };
+	*rules = (struct rules){};
 }

@@ -78,11 +78,11 @@ static void put_modes(const struct banner *banner)
 		snprintf(vector, sizeof(vector), "Using_%s_comp%" PRIu32,
 			 banner->setting->local.device, config->queue.vector);
 		sink_print(banner->sink, " Test with events. Using %s\n", strchr(vector, '_') + 1);
-		put_text(banner, NULL, "Test with events", vector, "");
+		put_text(banner, nullptr, "Test with events", vector, "");
 	}
 	if (config->workload.multicast) {
 		sink_print(banner->sink, " MultiCast runs on UD!\n");
-		put_text(banner, NULL, "MultiCast_runs", "on_UD", "");
+		put_text(banner, nullptr, "MultiCast_runs", "on_UD", "");
 	}
 }
 
@@ -100,9 +100,9 @@ static void put_device(const struct banner *banner)
 	put_text(banner, "Using SRQ      ", "Using_SRQ", on_off(queues->srq), "\n");
 	put_text(banner, " PCIe relax order", "PCIe_relax_order", on_off(queues->relaxed_ordering),
 		 "\t\t");
-	put_text(banner, "Lock-free      ", NULL, on_off(queues->lock_free), "\n");
+	put_text(banner, "Lock-free      ", nullptr, on_off(queues->lock_free), "\n");
 	put_text(banner, " ibv_wr* API     ", "ibv_wr_API", on_off(queues->wr_api), "\t\t");
-	put_text(banner, "Using Enhanced Reorder      ", NULL, on_off(queues->enhanced_reorder),
+	put_text(banner, "Using Enhanced Reorder      ", nullptr, on_off(queues->enhanced_reorder),
 		 "\n");
 }
 
@@ -126,9 +126,9 @@ static void put_queues(const struct banner *banner)
 		return;
 	put_number(banner, " CQ Moderation   ", "CQ_Moderation", queue->cq_moderation, "\n");
 	if (queue->poll_batch)
-		put_number(banner, " CQE Poll Batch  ", NULL, queue->poll_batch, "\n");
+		put_number(banner, " CQE Poll Batch  ", nullptr, queue->poll_batch, "\n");
 	else
-		put_text(banner, " CQE Poll Batch  ", NULL, "Dynamic", "\n");
+		put_text(banner, " CQE Poll Batch  ", nullptr, "Dynamic", "\n");
 }
 
 static void put_path(const struct banner *banner)
@@ -165,9 +165,10 @@ static void put_exchange(const struct banner *banner)
 
 	put_text(banner, " rdma_cm QPs\t ", "rdma_cm_QPs", on_off(control->rdma_cm_qps), "\n");
 	if (config->memory.kind == MEMORY_CUDA && config->memory.gpu_index >= 0)
-		put_number(banner, NULL, "cuda_device", (uint64_t)config->memory.gpu_index, "");
-	put_text(banner, rocm ? " Use ROCm memory " : NULL, "Use_ROCm_memory", on_off(rocm), "\n");
-	put_text(banner, NULL, "Use_MUSA_memory", "OFF", "");
+		put_number(banner, nullptr, "cuda_device", (uint64_t)config->memory.gpu_index, "");
+	put_text(banner, rocm ? " Use ROCm memory " : nullptr, "Use_ROCm_memory", on_off(rocm),
+		 "\n");
+	put_text(banner, nullptr, "Use_MUSA_memory", "OFF", "");
 	put_text(banner, " Data ex. method ", "Data_ex_method",
 		 control->over_rdma_cm ? "rdma_cm" : "Ethernet", has_tos ? "" : "\n");
 	if (has_tos)

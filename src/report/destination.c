@@ -65,7 +65,7 @@ int destination_open(struct sink *sink, const char *path, bool keep_contents, ui
 		if (monotonic_ns() - start_ns >= timeout_ns)
 			return fail(STATUS_SETUP, "cannot write to %s: nothing reads that FIFO",
 				    path);
-		if (wait_for(NULL, 0, monotonic_ns() + READER_POLL_NS))
+		if (wait_for(nullptr, 0, monotonic_ns() + READER_POLL_NS))
 			return -1;
 	}
 	sink_open(sink, fd, fd == STDOUT_FILENO ? "standard output" : path);
@@ -79,7 +79,7 @@ int destination_close(struct sink *sink)
 	/* NFS reports a full disk only now. */
 	if (sink->fd > STDERR_FILENO && close(sink->fd) && !result)
 		result = fail_for_path(sink->name, errno);
-	*sink = (struct sink){ 0 };
+	*sink = (struct sink){};
 	return result;
 }
 
@@ -217,7 +217,7 @@ int destination_save_spooled(const char *path, const struct tree *tree, const st
 	struct sink sink;
 
 	if (is_replaceable(path)) {
-		int result = replace(path, stat(path, &file) ? NULL : &file, tree, spool);
+		int result = replace(path, stat(path, &file) ? nullptr : &file, tree, spool);
 
 		if (result <= 0)
 			return result;
@@ -229,5 +229,5 @@ int destination_save_spooled(const char *path, const struct tree *tree, const st
 
 int destination_save(const char *path, const struct tree *tree, uint64_t timeout_ns)
 {
-	return destination_save_spooled(path, tree, &(struct spool){ 0 }, timeout_ns);
+	return destination_save_spooled(path, tree, &(struct spool){}, timeout_ns);
 }

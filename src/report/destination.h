@@ -4,7 +4,7 @@
 
 /* Where JSON goes. A FIFO is given `timeout_ns` to find a reader. */
 
-/* Whether the path, which may be NULL, is "-". */
+/* Whether the path, which may be nullptr, is "-". */
 bool destination_is_stdout(const char *path);
 
 /* Fails if it can be known that destination_save() would. Leaves nothing behind. */

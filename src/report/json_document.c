@@ -91,7 +91,7 @@ static void put_option(void *context, const char *name, const char *value, bool 
 
 	node_text(nodes->values, name, value);
 	if (given)
-		node_text(nodes->given, NULL, name);
+		node_text(nodes->given, nullptr, name);
 }
 
 void json_put_options(struct node document, const struct config *config)

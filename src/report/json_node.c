@@ -21,10 +21,11 @@ struct node tree_open_object(struct tree *tree)
 void tree_close(struct tree *tree)
 {
 	json_object_put(tree->root);
-	*tree = (struct tree){ 0 };
+	*tree = (struct tree){};
 }
 
-/* To json-c, a NULL value is null. Keys are not copied, as it leaks the copy if it cannot grow. */
+/* To json-c, a nullptr value is null. Keys are not copied, as it leaks the copy if it cannot grow.
+ */
 static struct node attach(struct node parent, const char *key, struct json_object *value)
 {
 	struct tree *tree = parent.tree;
@@ -36,7 +37,7 @@ static struct node attach(struct node parent, const char *key, struct json_objec
 	if (!tree->broken)
 		return (struct node){ tree, value };
 	json_object_put(value);
-	return (struct node){ tree, NULL };
+	return (struct node){ tree, nullptr };
 }
 
 static struct node attach_new(struct node parent, const char *key, struct json_object *value)
@@ -75,7 +76,7 @@ void node_count(struct node parent, const char *key, uint64_t count)
 void node_formatted(struct node parent, const char *key, double number, const char *format)
 {
 	if (!isfinite(number)) {
-		attach(parent, key, NULL);
+		attach(parent, key, nullptr);
 		return;
 	}
 
@@ -83,7 +84,7 @@ void node_formatted(struct node parent, const char *key, double number, const ch
 
 	if (value)
 		json_object_set_serializer(value, json_object_double_to_json_string, (void *)format,
-					   NULL);
+					   nullptr);
 }
 
 void node_number(struct node parent, const char *key, double number)
@@ -124,13 +125,13 @@ void node_text(struct node parent, const char *key, const char *text)
 		else
 			*next++ = '?';
 	}
-	attach_new(parent, key, copy ? json_object_new_string(copy) : NULL);
+	attach_new(parent, key, copy ? json_object_new_string(copy) : nullptr);
 	free(copy);
 }
 
 void node_share(struct node parent, const char *key, const struct tree *tree)
 {
-	attach_new(parent, key, tree->broken ? NULL : json_object_get(tree->root));
+	attach_new(parent, key, tree->broken ? nullptr : json_object_get(tree->root));
 }
 
 static int fail_for_memory(void)
@@ -141,14 +142,14 @@ static int fail_for_memory(void)
 static const char *serialise(const struct tree *tree, int flags)
 {
 	if (tree->broken)
-		return NULL;
+		return nullptr;
 	errno = 0;
 
 	const char *text =
 		json_object_to_json_string_ext(tree->root, flags | JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	/* When its buffer cannot grow, json-c leaves a piece out and carries on. */
-	return errno == ENOMEM ? NULL : text;
+	return errno == ENOMEM ? nullptr : text;
 }
 
 /* Scripts search the lines for "BW_average" and "t_avg", so no value may spell them. */

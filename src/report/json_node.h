@@ -24,7 +24,7 @@ struct node tree_open_object(struct tree *tree);
 /* One key a line and unindented, as scripts expect of stock; an array of numbers takes one line. */
 int tree_write(const struct tree *tree, struct sink *sink);
 
-/* The two halves of that, with no line end. The text is the tree's; NULL is a failure. */
+/* The two halves of that, with no line end. The text is the tree's; nullptr is a failure. */
 const char *tree_text(const struct tree *tree);
 void tree_text_write(const char *text, size_t bytes, struct sink *sink);
 
@@ -33,7 +33,7 @@ int tree_write_line(const struct tree *tree, struct sink *sink);
 
 void tree_close(struct tree *tree);
 
-/* The key must outlive the tree. It is NULL to append to an array. */
+/* The key must outlive the tree. It is nullptr to append to an array. */
 struct node node_object(struct node parent, const char *key);
 struct node node_array(struct node parent, const char *key);
 void node_flag(struct node parent, const char *key, bool flag);

@@ -85,8 +85,8 @@ static void put_percentiles(struct node latency, const struct run_record *record
 				next = fmin(next, output->percentiles[i]);
 		if (isinf(next))
 			return;
-		node_number(percents, NULL, next);
-		node_number(times, NULL, run_percentile_ns(record->run, next));
+		node_number(percents, nullptr, next);
+		node_number(times, nullptr, run_percentile_ns(record->run, next));
 	}
 }
 
@@ -96,10 +96,10 @@ static void put_histogram(struct node latency, const struct distribution *distri
 	struct node lows = node_array(columns, "low_ns"), highs = node_array(columns, "high_ns");
 	struct node samples = node_array(columns, "samples");
 
-	for (struct band band = { 0 }; band_next(&band, distribution, HISTOGRAM_JSON_STEP_BITS);) {
-		node_formatted(lows, NULL, band.low_ns, "%.6g");
-		node_formatted(highs, NULL, band.high_ns, "%.6g");
-		node_count(samples, NULL, band.samples);
+	for (struct band band = {}; band_next(&band, distribution, HISTOGRAM_JSON_STEP_BITS);) {
+		node_formatted(lows, nullptr, band.low_ns, "%.6g");
+		node_formatted(highs, nullptr, band.high_ns, "%.6g");
+		node_count(samples, nullptr, band.samples);
 	}
 }
 
@@ -129,11 +129,11 @@ static struct node put_figures(struct node entry, const struct run_record *recor
 	const struct workload *workload = &record->config->workload;
 
 	if (!run_has_figures(record->run, workload))
-		return (struct node){ 0 };
+		return (struct node){};
 	if (workload->latency)
 		return put_latency(entry, record);
 	put_bandwidth(entry, record, &record->run->total);
-	return (struct node){ 0 };
+	return (struct node){};
 }
 
 static void put_delivery(struct node entry, const struct delivery *counts)
@@ -184,7 +184,7 @@ static void put_counters(struct node entry, const char *key, const struct counte
 	struct node list = node_array(entry, key);
 
 	for (uint32_t i = 0; i < changes->count; i++) {
-		struct node counter = node_object(list, NULL);
+		struct node counter = node_object(list, nullptr);
 
 		node_text(counter, "name", changes->items[i].name);
 		node_count(counter, "change", changes->items[i].change);
@@ -196,7 +196,7 @@ static void put_ports(struct node entry, const struct run *run)
 	struct node list = node_array(entry, "per_port");
 
 	for (size_t i = 0; i < ARRAY_LENGTH(run->ports); i++)
-		put_rate(node_object(list, NULL), &run->ports[i], run->size_bytes);
+		put_rate(node_object(list, nullptr), &run->ports[i], run->size_bytes);
 }
 
 static void put_threads(struct node entry, const struct run *run)
@@ -204,7 +204,7 @@ static void put_threads(struct node entry, const struct run *run)
 	struct node list = node_array(entry, "per_thread");
 
 	for (uint32_t i = 0; i < run->thread_count; i++) {
-		struct node thread = node_object(list, NULL);
+		struct node thread = node_object(list, nullptr);
 
 		node_text(thread, "device", run->threads[i].device);
 		if (run->threads[i].cpu >= 0)
@@ -222,10 +222,10 @@ static void put_qps(struct node entry, const struct run *run)
 	struct spread spread;
 
 	for (uint32_t i = 0; i < run->qp_count; i++) {
-		node_count(numbers, NULL, run->qps[i].number);
-		node_count(ports, NULL, run->qps[i].port);
-		node_count(messages, NULL, run->qps[i].rate.messages);
-		node_number(rates, NULL, run->qps[i].rate.per_s * run->size_bytes);
+		node_count(numbers, nullptr, run->qps[i].number);
+		node_count(ports, nullptr, run->qps[i].port);
+		node_count(messages, nullptr, run->qps[i].rate.messages);
+		node_number(rates, nullptr, run->qps[i].rate.per_s * run->size_bytes);
 	}
 	if (!run_qp_spread(run, &spread))
 		put_spread(node_object(entry, "qp_bytes_per_s"), &spread, run->size_bytes);
@@ -235,7 +235,7 @@ static void put_qps(struct node entry, const struct run *run)
 static void put_point_figure(struct node parent, bool in_columns, const char *key, double figure)
 {
 	if (in_columns)
-		node_number(node_column(parent, key), NULL, figure);
+		node_number(node_column(parent, key), nullptr, figure);
 	else
 		node_number(parent, key, figure);
 }
@@ -353,7 +353,7 @@ void json_put_repeats(struct node list, const struct config *config, const struc
 		if (!repeats->counts[i])
 			continue;
 
-		struct node entry = node_object(list, NULL);
+		struct node entry = node_object(list, nullptr);
 		struct spread spread = repeats_spread(repeats, i);
 
 		put_case(entry, workload, workload->sizes[i], row_direction(workload));

@@ -11,7 +11,7 @@ struct run_record {
 	const struct setting *setting;
 	const struct run *run;
 	uint64_t index;		     /* among the process's runs */
-	const struct series *series; /* or NULL */
+	const struct series *series; /* or nullptr */
 	bool met_limits;
 };
 

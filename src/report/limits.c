@@ -258,14 +258,14 @@ static void put_sizes(struct node parent, const char *key, const struct size_set
 	struct node list = node_array(parent, key);
 
 	for (uint32_t i = 0; i < set->count; i++)
-		node_count(list, NULL, set->sizes[i]);
+		node_count(list, nullptr, set->sizes[i]);
 }
 
 void limits_put_json(struct node list, const struct limits *limits)
 {
 	for (uint32_t i = 0; i < limits->count; i++) {
 		const struct limit *limit = &limits->items[i];
-		struct node entry = node_object(list, NULL);
+		struct node entry = node_object(list, nullptr);
 
 		node_text(entry, "name", limit->name);
 		node_text(entry, "unit", base_units[limit->kind]);

@@ -128,7 +128,7 @@ static uint32_t count_bands(const struct distribution *distribution, unsigned in
 	uint32_t count = 0;
 
 	*most_samples = 1;
-	for (struct band band = { 0 }; band_next(&band, distribution, step_bits); count++)
+	for (struct band band = {}; band_next(&band, distribution, step_bits); count++)
 		*most_samples = MAX(*most_samples, band.samples);
 	return count;
 }
@@ -143,7 +143,7 @@ static void draw_histogram(struct sink *sink, const struct distribution *distrib
 	while (count_bands(distribution, step_bits, &most_samples) > HISTOGRAM_LINES && step_bits)
 		step_bits--;
 	sink_print(sink, " %29s %12s %11s  log scale\n", "latency[usec]", "samples", "cumulative");
-	for (struct band band = { 0 }; band_next(&band, distribution, step_bits);) {
+	for (struct band band = {}; band_next(&band, distribution, step_bits);) {
 		double length = log1p((double)band.samples) / log1p((double)most_samples);
 
 		below += band.samples;

@@ -45,5 +45,5 @@ struct spread repeats_spread(const struct repeats *repeats, uint32_t size_index)
 void repeats_close(struct repeats *repeats)
 {
 	free(repeats->figures);
-	*repeats = (struct repeats){ 0 };
+	*repeats = (struct repeats){};
 }

@@ -5,7 +5,7 @@
 /* The headline of each finished run under --repeat: bytes a second, or the median latency in ns. */
 struct repeats {
 	const struct workload *workload;
-	double *figures; /* a row of workload->repeats for each size; NULL without --repeat */
+	double *figures; /* a row of workload->repeats for each size; nullptr without --repeat */
 	uint32_t counts[MAX_SIZES];
 };
 

@@ -29,22 +29,22 @@ static bool json_takes_stdout(const struct output_config *output)
 	       destination_is_stdout(output->json_lines_path);
 }
 
-/* For the rows, or the bare numbers of --output. NULL if they are not printed. */
+/* For the rows, or the bare numbers of --output. nullptr if they are not printed. */
 static struct sink *row_sink(struct report *report)
 {
-	return is_silent(report) || json_takes_stdout(&report->config->output) ? NULL
+	return is_silent(report) || json_takes_stdout(&report->config->output) ? nullptr
 									       : &report->out;
 }
 
 struct sink *report_frame_sink(struct report *report)
 {
-	return report->config->output.bare == OUTPUT_TABLE ? row_sink(report) : NULL;
+	return report->config->output.bare == OUTPUT_TABLE ? row_sink(report) : nullptr;
 }
 
 struct sink *report_note_sink(struct report *report)
 {
 	if (is_silent(report))
-		return NULL;
+		return nullptr;
 	return report_frame_sink(report) ? &report->out : &report->err;
 }
 
@@ -59,7 +59,7 @@ int report_open(struct report *report, const struct config *config)
 {
 	const struct output_config *output = &config->output;
 
-	*report = (struct report){ .config = config, .started = time(NULL) };
+	*report = (struct report){ .config = config, .started = time(nullptr) };
 	sink_open(&report->out, STDOUT_FILENO, "standard output");
 	sink_open(&report->err, STDERR_FILENO, "standard error");
 	if (output->silent)
@@ -87,7 +87,7 @@ int report_take_setting(struct report *report, const struct setting *setting)
 	const struct memory_config *memory = &config->memory;
 
 	report->setting = setting;
-	report->started = time(NULL);
+	report->started = time(nullptr);
 	if (is_silent(report))
 		return 0;
 	if ((memory->kind != MEMORY_HOST || memory->odp) && setting->queues.memory_method)
@@ -359,5 +359,5 @@ void report_close(struct report *report)
 		destination_close(&report->lines);
 	spool_close(&report->runs);
 	repeats_close(&report->repeats);
-	report->config = NULL;
+	report->config = nullptr;
 }

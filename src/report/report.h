@@ -14,8 +14,9 @@
  * nothing.
  */
 struct report {
-	const struct config *config; /* NULL until opened; the workload changes until the banner */
-	const struct setting *setting; /* NULL until the banner */
+	const struct config
+		*config; /* nullptr until opened; the workload changes until the banner */
+	const struct setting *setting; /* nullptr until the banner */
 	time_t started;
 
 	struct sink out, err;
@@ -50,7 +51,7 @@ int report_banner(struct report *report, const struct setting *setting);
 /* report_banner() without the banner, for a program that prints its own heading. */
 int report_take_setting(struct report *report, const struct setting *setting);
 
-/* For the box, banner, addresses, rules and headers. NULL if they are not printed. */
+/* For the box, banner, addresses, rules and headers. nullptr if they are not printed. */
 struct sink *report_frame_sink(struct report *report);
 
 /* For what further options ask for: with the table, or on stderr if stdout is kept for data. */

@@ -35,7 +35,7 @@ static void discard_sigpipe(void)
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGPIPE);
-	sigtimedwait(&signals, NULL, &(struct timespec){ 0 });
+	sigtimedwait(&signals, nullptr, &(struct timespec){});
 }
 
 static int fail_to_write(const struct sink *sink, int error)

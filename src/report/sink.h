@@ -3,7 +3,6 @@
 #include "base/compiler.h"
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -24,7 +23,7 @@ void sink_open(struct sink *sink, int fd, const char *name);
 /* Text that fits the buffer is never split between writes. */
 void sink_write(struct sink *sink, const char *text, size_t bytes);
 
-/* For pieces of up to 1,000 bytes. A NULL sink discards them. */
+/* For pieces of up to 1,000 bytes. A nullptr sink discards them. */
 void sink_print(struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Fails if anything written so far was lost. */

@@ -61,5 +61,5 @@ void spool_close(struct spool *spool)
 {
 	if (spool->sink.name)
 		close(spool->sink.fd);
-	*spool = (struct spool){ 0 };
+	*spool = (struct spool){};
 }

@@ -14,7 +14,7 @@
 
 /* One name, summed over the ports in use. */
 struct counter {
-	char name[sizeof(((struct counter_change *)NULL)->name)];
+	char name[sizeof(((struct counter_change *)nullptr)->name)];
 	uint32_t file_count;
 	int files[MAX_DEVICES * 2];
 	uint64_t last;
@@ -83,11 +83,11 @@ static int counter_total(const struct counter *counter, uint64_t *total)
 	return 0;
 }
 
-/* Returns the first port on which it cannot be opened, with errno set, or NULL. */
+/* Returns the first port on which it cannot be opened, with errno set, or nullptr. */
 static const struct port *counter_open(struct counter *counter, const struct adapters *adapters,
 				       const char *relative_path)
 {
-	const struct port *lacking = NULL;
+	const struct port *lacking = nullptr;
 	int err = 0;
 
 	for (const struct device *device = adapters->devices;
@@ -162,7 +162,7 @@ int counters_open(struct counters *counters, const struct adapters *adapters,
 {
 	const char *names = config->device.counters ? config->device.counters : "";
 
-	*counters = (struct counters){ 0 };
+	*counters = (struct counters){};
 	if (!*names && !standard)
 		return 0;
 	counters->items = allocate(MAX_COUNTERS, sizeof(*counters->items), "the counters");
@@ -217,5 +217,5 @@ void counters_close(struct counters *counters)
 	for (uint32_t i = 0; i < counters->count; i++)
 		counter_close(&counters->items[i]);
 	free(counters->items);
-	*counters = (struct counters){ 0 };
+	*counters = (struct counters){};
 }

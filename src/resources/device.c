@@ -15,8 +15,8 @@
 
 static size_t count_paths(const char *pattern)
 {
-	glob_t found = { 0 };
-	size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) ? 0 : found.gl_pathc;
+	glob_t found = {};
+	size_t count = glob(pattern, GLOB_NOSORT, nullptr, &found) ? 0 : found.gl_pathc;
 
 	globfree(&found);
 	return count;
@@ -89,7 +89,7 @@ static int device_open(struct device *device, struct ibv_device *listed,
 	device->iwarp = listed->transport_type == IBV_TRANSPORT_IWARP;
 	device->numa_node = numa_node_of(listed);
 
-	err = ibv_query_device_ex(device->context, NULL, &device->attr);
+	err = ibv_query_device_ex(device->context, nullptr, &device->attr);
 	if (err)
 		return fail(STATUS_SETUP, "cannot query %s: %s", device->name, strerror(err));
 	if (fcntl(device->context->async_fd, F_SETFL, O_NONBLOCK))
@@ -142,7 +142,7 @@ static struct ibv_device *named_device(struct ibv_device **list, const char *nam
 	for (; *list; list++)
 		if (!strcmp(ibv_get_device_name(*list), name))
 			return *list;
-	return NULL;
+	return nullptr;
 }
 
 static void list_device(struct device_list *devices, const char *name,
@@ -155,7 +155,7 @@ static void list_device(struct device_list *devices, const char *name,
 void devices_list(struct device_list *devices, const struct config *config)
 {
 	const struct device_config *asked = &config->device;
-	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_device **list = ibv_get_device_list(nullptr);
 
 	devices->count = 0;
 	if (!list)
@@ -190,7 +190,7 @@ static int open_from_list(struct adapters *adapters, struct ibv_device **list,
 
 int adapters_open(struct adapters *adapters, const struct config *config)
 {
-	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_device **list = ibv_get_device_list(nullptr);
 	int result;
 
 	memset(adapters, 0, sizeof(*adapters));

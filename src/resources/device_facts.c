@@ -26,7 +26,7 @@ static void describe_host(struct host_facts *facts)
 		set_text(facts->kernel, names.release);
 	}
 	set_text(facts->version, PACKAGE_VERSION);
-	facts->cpu_numa_node = syscall(SYS_getcpu, NULL, &node, NULL) ? -1 : (int32_t)node;
+	facts->cpu_numa_node = syscall(SYS_getcpu, nullptr, &node, nullptr) ? -1 : (int32_t)node;
 }
 
 static void describe_driver(const struct device *device, struct host_facts *facts)

@@ -240,7 +240,7 @@ static void read_back_path(const struct endpoint *endpoint, struct queue_facts *
 	int mask = IBV_QP_STATE | IBV_QP_PATH_MTU | IBV_QP_AV | IBV_QP_MAX_QP_RD_ATOMIC |
 		   IBV_QP_MAX_DEST_RD_ATOMIC;
 	struct ibv_qp_init_attr init_attr;
-	struct ibv_qp_attr attr = { 0 };
+	struct ibv_qp_attr attr = {};
 
 	if (transport_is_addressed(transport) || transport == TRANSPORT_RAW || !connection->qp ||
 	    endpoint->plan.device->iwarp || ibv_query_qp(connection->qp, &attr, mask, &init_attr) ||
@@ -321,5 +321,5 @@ void endpoint_close(struct endpoint *endpoint)
 	if (endpoint->pd)
 		warn_unless_released(TRACE_RELEASE_WITH(ibv_dealloc_pd, TRACE_PD, endpoint->pd),
 				     "the protection domain");
-	*endpoint = (struct endpoint){ 0 };
+	*endpoint = (struct endpoint){};
 }

@@ -12,7 +12,7 @@
 
 /* Slots in a region. */
 struct buffer {
-	const struct region *region; /* NULL when this side has no use for it */
+	const struct region *region; /* nullptr when this side has no use for it */
 	uint64_t address;
 	uint32_t lkey;
 };
@@ -26,8 +26,8 @@ struct mailbox {
 
 /* One QP, or with XRC and DC the sending QP and the target that go with one of the peer's. */
 struct connection {
-	struct ibv_qp *qp;	 /* with XRC and DC, NULL if it would post nothing */
-	struct ibv_qp_ex *qp_ex; /* NULL when posting with ibv_post_send */
+	struct ibv_qp *qp;	 /* with XRC and DC, nullptr if it would post nothing */
+	struct ibv_qp_ex *qp_ex; /* nullptr when posting with ibv_post_send */
 	struct ibv_qp *target;	 /* XRC and DC only */
 	struct ibv_ah *ah;	 /* UD, SRD and DC */
 	uint32_t remote_qkey;
@@ -89,7 +89,7 @@ struct endpoint {
 	uint32_t inline_bytes; /* as granted */
 	uint32_t tx_depth, rx_depth;
 	bool paced_by_hardware;
-	/* With qp_ex, names the destination of a UD, SRD, XRC or DC request; otherwise NULL. */
+	/* With qp_ex, names the destination of a UD, SRD, XRC or DC request; otherwise nullptr. */
 	void (*set_destination)(const struct connection *connection);
 
 	/* The rest is private to this module. */

@@ -26,7 +26,7 @@ static bool port_needs_gid(const struct port *port, const struct config *config)
 /* Both ::ffff:a.b.c.d and ff0e::ffff:a.b.c.d are in use. */
 static bool group_is_ipv4(const uint8_t mgid[16])
 {
-	uint8_t unscoped[16] = { 0 };
+	uint8_t unscoped[16] = {};
 
 	memcpy(unscoped + 2, mgid + 2, sizeof(unscoped) - 2);
 	return gid_is_ipv4(unscoped);
@@ -178,9 +178,9 @@ int gid_use_default(struct port *port, const struct config *config)
 {
 	struct gid_choices choices;
 
-	if (gid_rank(&choices, port, config, NULL, false))
+	if (gid_rank(&choices, port, config, nullptr, false))
 		return -1;
-	return gid_choose(port, &choices, NULL, true);
+	return gid_choose(port, &choices, nullptr, true);
 }
 
 static int fail_for_no_pair(const struct port *port, const struct gid_choices *ours,

@@ -23,7 +23,7 @@ int gid_rank(struct gid_choices *choices, const struct port *port, const struct 
 
 /*
  * Gives the port its half of the best pair that matches; both ends find the same pair. `theirs`
- * is NULL for a stock peer. If one side has a GRH and the other none, both use one.
+ * is nullptr for a stock peer. If one side has a GRH and the other none, both use one.
  */
 int gid_choose(struct port *port, const struct gid_choices *ours, const struct gid_choices *theirs,
 	       bool we_are_client);

@@ -15,7 +15,7 @@ static bool same_scope(const struct gid_choice *a, const struct gid_choice *b)
 static struct gid_pair highest_ranked_pair(const struct gid_choices *client,
 					   const struct gid_choices *server)
 {
-	struct gid_pair best = { 0 };
+	struct gid_pair best = {};
 	uint32_t best_cost = UINT32_MAX;
 
 	for (uint32_t i = 0; i < client->count; i++) {

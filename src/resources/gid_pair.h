@@ -3,7 +3,7 @@
 #include "resources/gid.h"
 
 struct gid_pair {
-	const struct gid_choice *client, *server; /* NULL if no two can talk to each other */
+	const struct gid_choice *client, *server; /* nullptr if no two can talk to each other */
 };
 
 /* Whether packets from one can reach the other: the same RoCE version and address family. */

@@ -43,7 +43,7 @@ int gid_table_read(struct gid_table *table, const struct port *port)
 	int err;
 
 	/* One call gives every port's entries, and fails unless all of them fit. */
-	*table = (struct gid_table){ 0 };
+	*table = (struct gid_table){};
 	for (uint32_t number = 1; number <= device->attr.orig_attr.phys_port_cnt; number++) {
 		struct ibv_port_attr attr = port->attr;
 
@@ -71,7 +71,7 @@ const struct gid_choice *gid_table_find(const struct gid_table *table, int index
 	for (uint32_t i = 0; i < table->count; i++)
 		if ((int)table->entries[i].index == index)
 			return &table->entries[i];
-	return NULL;
+	return nullptr;
 }
 
 void gid_table_hint(const struct gid_table *table, int except_index)

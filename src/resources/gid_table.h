@@ -11,7 +11,7 @@ struct gid_table {
 /* Returns an errno value, and records no failure. */
 int gid_table_read(struct gid_table *table, const struct port *port);
 
-/* NULL for an entry that is empty or beyond the table. */
+/* nullptr for an entry that is empty or beyond the table. */
 const struct gid_choice *gid_table_find(const struct gid_table *table, int index);
 
 /* Names each entry but `except_index` as an option to try. */

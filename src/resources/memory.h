@@ -9,7 +9,7 @@ struct toucher;
 struct region {
 	uint64_t address; /* as work requests name it */
 	size_t bytes;
-	uint8_t *host; /* NULL where the CPU must not touch it */
+	uint8_t *host; /* nullptr where the CPU must not touch it */
 	struct ibv_mr *mr;
 	uint32_t lkey, rkey;
 	const char *method;    /* how it was registered, for the report */

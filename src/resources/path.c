@@ -78,7 +78,7 @@ void path_overlay(struct ibv_qp_attr *attr, const struct endpoint *endpoint,
 void path_warn_of_unused(const struct port *port, const struct config *config)
 {
 	const struct path_config *path = &config->path;
-	const char *over_tcp = port->device->iwarp ? "on iWARP, which runs over TCP" : NULL;
+	const char *over_tcp = port->device->iwarp ? "on iWARP, which runs over TCP" : nullptr;
 	const char *no_header =
 		port->gid_index < 0 ? "without a routing header, which -x turns on" : over_tcp;
 	const struct {
@@ -88,7 +88,7 @@ void path_warn_of_unused(const struct port *port, const struct config *config)
 	} options[] = {
 		{ "tclass", path->traffic_class > 0, no_header },
 		{ "flow_label", path->flow_label_count, no_header },
-		{ "dlid", path->dlid, port->ethernet ? "on Ethernet, which has no LIDs" : NULL },
+		{ "dlid", path->dlid, port->ethernet ? "on Ethernet, which has no LIDs" : nullptr },
 		{ "mtu", config->device.mtu_bytes, over_tcp },
 		{ "sl", path->service_level > 0, over_tcp },
 		{ "qp-timeout", path->qp_timeout != UNSET, over_tcp },

@@ -25,14 +25,14 @@ static bool read_node_cpus(int node, cpu_set_t *cpus)
 
 	CPU_ZERO(cpus);
 	snprintf(path, sizeof(path), "/sys/devices/system/node/node%d", node);
-	directory = node >= 0 && node < MAX_NODES ? opendir(path) : NULL;
+	directory = node >= 0 && node < MAX_NODES ? opendir(path) : nullptr;
 	if (!directory)
 		return false;
 	while ((entry = readdir(directory))) {
 		const char *name = entry->d_name;
 
 		if (!strncmp(name, "cpu", 3) && name[3] >= '0' && name[3] <= '9')
-			CPU_SET(strtoul(name + 3, NULL, 10), cpus);
+			CPU_SET(strtoul(name + 3, nullptr, 10), cpus);
 	}
 	closedir(directory);
 	return true;
@@ -40,7 +40,7 @@ static bool read_node_cpus(int node, cpu_set_t *cpus)
 
 static long set_memory_policy(int policy, int node)
 {
-	unsigned long nodes[MAX_NODES / LONG_BIT] = { 0 };
+	unsigned long nodes[MAX_NODES / LONG_BIT] = {};
 
 	nodes[node / LONG_BIT] = 1UL << node % LONG_BIT;
 	return syscall(SYS_set_mempolicy, policy, nodes, MAX_NODES + 1);
@@ -164,7 +164,7 @@ int placement_take_cpu(struct placement *placement, const struct device *device,
 	if (cpu < 0)
 		cpu = first_cpu(&unused, &placement->dealt_cores, from_top);
 	if (cpu < 0)
-		cpu = first_cpu(CPU_COUNT(&near) ? &near : &unused, NULL, from_top);
+		cpu = first_cpu(CPU_COUNT(&near) ? &near : &unused, nullptr, from_top);
 
 	CPU_SET(cpu, &placement->taken);
 	CPU_SET(cpu, &placement->dealt);

@@ -80,7 +80,7 @@ static bool try_qp(struct endpoint *endpoint, struct connection *connection)
 	};
 
 	if (transport_is_split(transport)) {
-		attr.recv_cq = transport == TRANSPORT_DC ? send.cq : NULL;
+		attr.recv_cq = transport == TRANSPORT_DC ? send.cq : nullptr;
 	} else if (endpoint->srq && receive.depth) {
 		attr.srq = endpoint->srq;
 	} else {
@@ -95,7 +95,7 @@ static bool try_qp(struct endpoint *endpoint, struct connection *connection)
 	connection->qp = trace_allocated(TRACE_QP, create(endpoint, connection, &attr));
 	if (!connection->qp)
 		return false;
-	connection->qp_ex = endpoint->wr_api ? ibv_qp_to_qp_ex(connection->qp) : NULL;
+	connection->qp_ex = endpoint->wr_api ? ibv_qp_to_qp_ex(connection->qp) : nullptr;
 	endpoint->inline_bytes = MIN(endpoint->inline_bytes, attr.cap.max_inline_data);
 	return true;
 }
@@ -103,7 +103,7 @@ static bool try_qp(struct endpoint *endpoint, struct connection *connection)
 static void discard_qp(struct connection *connection)
 {
 	warn_unless_released(TRACE_RELEASE_WITH(ibv_destroy_qp, TRACE_QP, connection->qp), "a QP");
-	connection->qp = NULL;
+	connection->qp = nullptr;
 }
 
 static bool try_either_api(struct endpoint *endpoint, struct connection *connection,

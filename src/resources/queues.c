@@ -93,7 +93,7 @@ static void fit_receive_depth(struct endpoint *endpoint)
 static int open_thread_domain(struct endpoint *endpoint)
 {
 	const struct endpoint_plan *plan = &endpoint->plan;
-	struct ibv_td_init_attr thread_attr = { 0 };
+	struct ibv_td_init_attr thread_attr = {};
 	struct ibv_parent_domain_init_attr parent_attr = { .pd = endpoint->pd };
 
 	if (!plan->queue->no_lock && !plan->own_thread_domain)
@@ -122,13 +122,13 @@ static struct ibv_cq *create_cq(const struct endpoint *endpoint, uint32_t entrie
 		.comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
 		.parent_domain = endpoint->parent_domain,
 	};
-	struct ibv_cq *cq = NULL;
+	struct ibv_cq *cq = nullptr;
 
 	errno = 0;
 	if (endpoint->parent_domain)
 		cq = trace_allocated(TRACE_CQ, ibv_cq_ex_to_cq(ibv_create_cq_ex(context, &attr)));
 	if (!cq && errno_is_refusal())
-		cq = trace_allocated(TRACE_CQ, ibv_create_cq(context, (int)entries, NULL,
+		cq = trace_allocated(TRACE_CQ, ibv_create_cq(context, (int)entries, nullptr,
 							     attr.channel, (int)attr.comp_vector));
 	if (!cq)
 		fail_to_create(endpoint->plan.device, "a completion queue");

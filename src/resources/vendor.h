@@ -24,7 +24,7 @@ uint32_t device_srq_limit(const struct device *device);
 uint32_t device_default_inline_bytes(const struct device *device, const struct workload *workload);
 enum ibv_mtu port_default_mtu(const struct port *port);
 
-/* All NULL in a build without the library. */
+/* All nullptr in a build without the library. */
 struct vendor_ops {
 	/* Refuses a device or a workload that the vendor's own transport cannot serve. */
 	int (*check)(const struct device *device, const struct config *config);

@@ -36,7 +36,7 @@ static int check_rdma(const struct device *device, const struct efadv_device_att
 
 static int check_srd(const struct device *device, const struct config *config)
 {
-	struct efadv_device_attr abilities = { 0 };
+	struct efadv_device_attr abilities = {};
 
 	if (efadv_query_device(device->context, &abilities, sizeof(abilities)))
 		return fail(STATUS_UNSUPPORTED, "-c SRD needs an EFA device, and %s is not one",
@@ -48,20 +48,19 @@ static int check_srd(const struct device *device, const struct config *config)
 	return check_rdma(device, &abilities, &config->workload);
 }
 
-static struct ibv_qp *create_qp(const struct endpoint *endpoint, struct connection *connection,
+static struct ibv_qp *create_qp(const struct endpoint *endpoint, struct connection *,
 				struct ibv_qp_init_attr_ex *attr)
 {
 	struct efadv_qp_init_attr own = { .driver_qp_type = EFADV_QP_DRIVER_TYPE_SRD,
 					  SERVICE_LEVEL_FIELD(
 						  endpoint->plan.config->path.service_level) };
 
-	(void)connection;
 	return efadv_create_qp_ex(endpoint->plan.device->context, attr, &own, sizeof(own));
 }
 
 static bool retries_unready(const struct device *device)
 {
-	struct efadv_device_attr abilities = { 0 };
+	struct efadv_device_attr abilities = {};
 
 	return !efadv_query_device(device->context, &abilities, sizeof(abilities)) &&
 	       (abilities.device_caps & EFADV_DEVICE_ATTR_CAPS_RNR_RETRY);

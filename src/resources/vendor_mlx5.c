@@ -45,13 +45,12 @@ static uint32_t reorder_depth(const struct device *device, enum transport transp
 #else
 
 #define REORDER_FLAG 0
-#define REORDER_DEPTH NULL
+#define REORDER_DEPTH nullptr
 
 #endif
 
-static int check_dc(const struct device *device, const struct config *config)
+static int check_dc(const struct device *device, const struct config *)
 {
-	(void)config;
 	if (!is_mlx5(device))
 		return fail(STATUS_UNSUPPORTED, "-c DC needs an mlx5 device, and %s is not one",
 			    device->name);
@@ -63,7 +62,7 @@ static struct ibv_qp *create_qp(const struct endpoint *endpoint, struct connecti
 {
 	bool dc = attr->qp_type == IBV_QPT_DRIVER;
 	bool initiator = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-	struct mlx5dv_qp_init_attr own = { 0 };
+	struct mlx5dv_qp_init_attr own = {};
 	struct ibv_qp *qp;
 
 	if (endpoint->reorders) {

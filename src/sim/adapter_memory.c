@@ -6,12 +6,12 @@
 
 static size_t dm_bytes;
 
-/* NULL if the range does not fit. */
+/* nullptr if the range does not fit. */
 static char *dm_range(struct ibv_dm *verbs, uint64_t offset, size_t length)
 {
 	struct dm *dm = (struct dm *)verbs;
 
-	return offset <= dm->length && length <= dm->length - offset ? dm->bytes + offset : NULL;
+	return offset <= dm->length && length <= dm->length - offset ? dm->bytes + offset : nullptr;
 }
 
 /* As on ConnectX, writes go in whole aligned words. */
@@ -52,9 +52,9 @@ static struct ibv_dm *dm_alloc(struct ibv_context *context, struct ibv_alloc_dm_
 
 	if (!attr->length || attr->length > DM_BYTES - dm_bytes)
 		return fail_with(attr->length ? ENOMEM : EINVAL);
-	dm = call_fails("ibv_alloc_dm") ? NULL : object_new(OBJECT_DM, sizeof(*dm));
+	dm = call_fails("ibv_alloc_dm") ? nullptr : object_new(OBJECT_DM, sizeof(*dm));
 	if (!dm)
-		return NULL;
+		return nullptr;
 	dm->verbs = (struct ibv_dm){ .context = context,
 				     .memcpy_to_dm = dm_write,
 				     .memcpy_from_dm = dm_read };
@@ -63,7 +63,8 @@ static struct ibv_dm *dm_alloc(struct ibv_context *context, struct ibv_alloc_dm_
 	dm->fd = memfd_create("rdmaperf-sim-adapter", MFD_CLOEXEC);
 	dm->bytes = MAP_FAILED;
 	if (dm->fd >= 0 && !ftruncate(dm->fd, roundup(dm->length, (size_t)getpagesize())))
-		dm->bytes = mmap(NULL, dm->length, PROT_READ | PROT_WRITE, MAP_SHARED, dm->fd, 0);
+		dm->bytes =
+			mmap(nullptr, dm->length, PROT_READ | PROT_WRITE, MAP_SHARED, dm->fd, 0);
 	if (dm->bytes != MAP_FAILED)
 		return &dm->verbs;
 	dm_release(dm);
@@ -89,7 +90,7 @@ static struct ibv_mr *dm_register(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t
 				   .base = dm_range(dm, offset, length) };
 
 	if (call_fails("ibv_reg_dm_mr"))
-		return NULL;
+		return nullptr;
 	if (!range.base || !(access & IBV_ACCESS_ZERO_BASED))
 		return fail_with(EINVAL);
 	return mr_create(pd, "dm", &range, (struct mr){ .dm = (struct dm *)dm });

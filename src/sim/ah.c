@@ -28,9 +28,9 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 
 	if (!path_is_valid(device_of(pd->context), attr))
 		return fail_with(EINVAL);
-	ah = call_fails(__func__) ? NULL : object_new(OBJECT_AH, sizeof(*ah));
+	ah = call_fails(__func__) ? nullptr : object_new(OBJECT_AH, sizeof(*ah));
 	if (!ah)
-		return NULL;
+		return nullptr;
 	*ah = (struct ah){ { .context = pd->context, .pd = pd }, *attr };
 	((struct pd *)pd)->users++;
 	handles_count(ah, 1);

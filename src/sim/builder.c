@@ -118,7 +118,7 @@ static void set_srqn(struct ibv_qp_ex *ex, uint32_t srqn)
 	current(ex)->srqn = srqn;
 }
 
-static void batch_start(struct ibv_qp_ex *ex UNUSED)
+static void batch_start(struct ibv_qp_ex *)
 {
 	sim_lock();
 }
@@ -140,7 +140,7 @@ static int batch_complete(struct ibv_qp_ex *ex)
 	else if (batch_is_spoilt(qp))
 		qp->sq.staging_error = EINVAL;
 	error = send_commit(qp);
-	sim_unlock(NULL);
+	sim_unlock(nullptr);
 	return error;
 }
 
@@ -149,7 +149,7 @@ static void batch_abort(struct ibv_qp_ex *ex)
 	struct qp *qp = (struct qp *)ex;
 
 	qp->sq.staged = qp->sq.staging_error = 0;
-	sim_unlock(NULL);
+	sim_unlock(nullptr);
 }
 
 void builder_install(struct qp *qp)

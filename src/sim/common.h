@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
-#define UNUSED __attribute__((unused))
 #define NEVER UINT64_MAX
 #define NS_PER_S 1000000000ULL
 #define BIT(n) (1U << (n))
@@ -53,7 +52,7 @@ static inline uint64_t power_of_two_above(uint64_t value)
 static inline void *fail_with(int error)
 {
 	errno = error;
-	return NULL;
+	return nullptr;
 }
 
 static inline struct context *context_of(struct ibv_context *context)

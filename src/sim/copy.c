@@ -52,7 +52,7 @@ bool copy_to(const struct node *node, uint32_t key, const struct iovec *there, u
 			(struct iovec){ there[count].iov_base, MIN(left, there[count].iov_len) };
 		left -= pieces[count].iov_len;
 	}
-	window = count == 1 ? window_find(node, key, pieces) : NULL;
+	window = count == 1 ? window_find(node, key, pieces) : nullptr;
 	if (window) {
 		window_write(window, here, here_count, length);
 		return true;
@@ -111,7 +111,7 @@ void *copy_zeros(void)
 	static void *zeros = MAP_FAILED;
 
 	if (zeros == MAP_FAILED)
-		zeros = mmap(NULL, MAX_MESSAGE_BYTES, PROT_READ,
+		zeros = mmap(nullptr, MAX_MESSAGE_BYTES, PROT_READ,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	return zeros == MAP_FAILED ? NULL : zeros;
+	return zeros == MAP_FAILED ? nullptr : zeros;
 }

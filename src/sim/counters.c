@@ -19,7 +19,7 @@ void counter_add(const struct qp *qp, const char *name, uint64_t amount)
 		return;
 	if (!flock(fd, LOCK_EX) && read(fd, text, sizeof(text) - 1) >= 0) {
 		length = snprintf(text, sizeof(text), "%" PRIu64 "\n",
-				  (uint64_t)strtoull(text, NULL, 10) + amount);
+				  (uint64_t)strtoull(text, nullptr, 10) + amount);
 		if (pwrite(fd, text, length, 0) != length)
 			sim_log("cannot write %s: %m", path);
 	}

@@ -65,7 +65,7 @@ void cq_push_inbound(struct node *node, uint32_t index, const struct completion 
 
 static bool cq_pop(struct shared_cq *cq, struct completion *completion)
 {
-	struct completion_ring *ring = ring_count(&cq->local) ? &cq->local : NULL;
+	struct completion_ring *ring = ring_count(&cq->local) ? &cq->local : nullptr;
 
 	if (ring_count(&cq->inbound) &&
 	    (!ring || (int32_t)(ring_entry(sim.node, cq, &cq->inbound, cq->inbound.tail)->ticket -
@@ -156,7 +156,7 @@ static void cq_release(struct cq *cq)
 		arena_free(cq->shared->local.entries, ring_bytes(cq->shared));
 	}
 	null_cq_close(cq);
-	sim.cqs.objects[cq->verbs.handle] = NULL;
+	sim.cqs.objects[cq->verbs.handle] = nullptr;
 	object_free(OBJECT_CQ, cq);
 }
 
@@ -190,9 +190,9 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, vo
 
 	if (!size_is_valid(settings_of(context), entries) || vector < 0 || vector >= COMP_VECTORS)
 		return fail_with(EINVAL);
-	cq = call_fails(__func__) ? NULL : object_new(OBJECT_CQ, sizeof(*cq));
+	cq = call_fails(__func__) ? nullptr : object_new(OBJECT_CQ, sizeof(*cq));
 	if (!cq)
-		return NULL;
+		return nullptr;
 	cq->verbs = (struct ibv_cq){ .context = context,
 				     .channel = channel,
 				     .cq_context = cq_context,

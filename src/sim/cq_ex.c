@@ -18,7 +18,7 @@ static int poll_start(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	return attr->comp_mask ? EINVAL : poll_next(ex);
 }
 
-static void poll_end(struct ibv_cq_ex *ex UNUSED)
+static void poll_end(struct ibv_cq_ex *)
 {
 }
 
@@ -50,7 +50,7 @@ struct ibv_cq_ex *cq_create_ex(struct ibv_context *context, struct ibv_cq_init_a
 	ex = (struct ibv_cq_ex *)ibv_create_cq(context, init->cqe, init->cq_context, init->channel,
 					       init->comp_vector);
 	if (!ex)
-		return NULL;
+		return nullptr;
 	if (init->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
 		LOCKED;
 

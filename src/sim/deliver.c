@@ -10,7 +10,7 @@ struct node *request_node(struct qp *qp, const struct request *request)
 {
 	if (!transport_is_connected(qp->transport))
 		return node_find(request->qpn >> INDEX_BITS);
-	return qp->peer && node_is_alive(qp->peer) ? qp->peer : NULL;
+	return qp->peer && node_is_alive(qp->peer) ? qp->peer : nullptr;
 }
 
 static uint64_t most_bytes(const struct qp *qp, enum ibv_wr_opcode opcode)

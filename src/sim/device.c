@@ -9,7 +9,7 @@ EXPORT struct ibv_device **(ibv_get_device_list)(int *count)
 
 	sim_init();
 	if (call_fails(__func__))
-		return NULL;
+		return nullptr;
 	list = calloc(DEVICES + 1, sizeof(struct ibv_device *));
 	listed = list && !sim.settings.no_devices ? DEVICES : 0;
 	for (int i = 0; i < listed; i++)
@@ -88,8 +88,7 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
 	return 0;
 }
 
-static int device_query_ex(struct ibv_context *context,
-			   const struct ibv_query_device_ex_input *input UNUSED,
+static int device_query_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *,
 			   struct ibv_device_attr_ex *attr, size_t size)
 {
 	const uint32_t paged = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_WRITE |
@@ -142,11 +141,11 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	LOCKED;
 	struct context *context =
-		call_fails(__func__) ? NULL : object_new(OBJECT_CONTEXT, sizeof(*context));
+		call_fails(__func__) ? nullptr : object_new(OBJECT_CONTEXT, sizeof(*context));
 	int error;
 
 	if (!context)
-		return NULL;
+		return nullptr;
 	error = event_queue_open(&context->async);
 	if (error) {
 		object_free(OBJECT_CONTEXT, context);

@@ -4,10 +4,10 @@
 EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
 	LOCKED;
-	struct pd *pd = call_fails(__func__) ? NULL : object_new(OBJECT_PD, sizeof(*pd));
+	struct pd *pd = call_fails(__func__) ? nullptr : object_new(OBJECT_PD, sizeof(*pd));
 
 	if (!pd)
-		return NULL;
+		return nullptr;
 	pd->verbs = (struct ibv_pd){ context, ++sim.serial };
 	return &pd->verbs;
 }
@@ -20,9 +20,9 @@ static struct ibv_pd *parent_domain_alloc(struct ibv_context *context,
 
 	if (!attr->pd)
 		return fail_with(EINVAL);
-	pd = call_fails("ibv_alloc_parent_domain") ? NULL : object_new(OBJECT_PD, sizeof(*pd));
+	pd = call_fails("ibv_alloc_parent_domain") ? nullptr : object_new(OBJECT_PD, sizeof(*pd));
 	if (!pd)
-		return NULL;
+		return nullptr;
 	pd->verbs = (struct ibv_pd){ context, attr->pd->handle };
 	pd->inner = (struct pd *)attr->pd;
 	pd->inner->users++;
@@ -54,9 +54,9 @@ static struct ibv_td *td_alloc(struct ibv_context *context, struct ibv_td_init_a
 
 	if (attr->comp_mask)
 		return fail_with(EINVAL);
-	td = call_fails("ibv_alloc_td") ? NULL : object_new(OBJECT_TD, sizeof(*td));
+	td = call_fails("ibv_alloc_td") ? nullptr : object_new(OBJECT_TD, sizeof(*td));
 	if (!td)
-		return NULL;
+		return nullptr;
 	td->verbs.context = context;
 	return &td->verbs;
 }
@@ -79,9 +79,9 @@ static struct ibv_xrcd *xrcd_open(struct ibv_context *context, struct ibv_xrcd_i
 
 	if (attr->comp_mask != (IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS))
 		return fail_with(EINVAL);
-	xrcd = call_fails("ibv_open_xrcd") ? NULL : object_new(OBJECT_XRCD, sizeof(*xrcd));
+	xrcd = call_fails("ibv_open_xrcd") ? nullptr : object_new(OBJECT_XRCD, sizeof(*xrcd));
 	if (!xrcd)
-		return NULL;
+		return nullptr;
 	xrcd->verbs.context = context;
 	xrcd->id = ++sim.serial;
 	return &xrcd->verbs;

@@ -31,7 +31,7 @@ EXPORT int efadv_query_device(struct ibv_context *context, struct efadv_device_a
 
 EXPORT struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context,
 					 struct ibv_qp_init_attr_ex *init,
-					 struct efadv_qp_init_attr *vendor, uint32_t size UNUSED)
+					 struct efadv_qp_init_attr *vendor, uint32_t)
 {
 	LOCKED;
 	struct qp *qp;
@@ -40,7 +40,7 @@ EXPORT struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context,
 		return fail_with(EINVAL);
 	qp = (struct qp *)qp_create(context, init, SRD);
 	if (!qp)
-		return NULL;
+		return nullptr;
 	/* SRD has no attributes for its retransmissions, so it gets RC's usual ones. */
 	qp->shared->attr.timeout = 14;
 	qp->shared->attr.retry_cnt = qp->shared->attr.rnr_retry = 7;

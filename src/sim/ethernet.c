@@ -42,7 +42,7 @@ static void ipv6_read(const uint8_t *header, struct headers *fields)
 
 static void headers_read(const struct message *message, struct headers *fields)
 {
-	uint8_t frame[HEADERS_BYTES] = { 0 };
+	uint8_t frame[HEADERS_BYTES] = {};
 	const uint8_t *payload = frame + ETHER_HDR_LEN;
 
 	copy_gather(frame, message->data, message->pieces, sizeof(frame));
@@ -101,7 +101,7 @@ static void frame_offer(const struct message *message, struct node *node)
 		SNIFFERS = DEVICES * PORTS
 	};
 	const struct shared_qp *sender = message->qp->shared;
-	struct takers takers[SNIFFERS + 1] = { 0 };
+	struct takers takers[SNIFFERS + 1] = {};
 	struct headers fields;
 
 	headers_read(message, &fields);

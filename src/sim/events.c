@@ -104,8 +104,8 @@ int events_retire(struct ibv_context *context, struct ibv_comp_channel *channel,
 				*unacked);
 			return errno = EBUSY;
 		}
-		sim_unlock(NULL);
-		poll(NULL, 0, 1);
+		sim_unlock(nullptr);
+		poll(nullptr, 0, 1);
 		sim_lock();
 	}
 	queue_purge(&context_of(context)->async, object);
@@ -133,11 +133,11 @@ EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *cont
 {
 	LOCKED;
 	struct channel *channel =
-		call_fails(__func__) ? NULL : object_new(OBJECT_CHANNEL, sizeof(*channel));
+		call_fails(__func__) ? nullptr : object_new(OBJECT_CHANNEL, sizeof(*channel));
 	int error;
 
 	if (!channel)
-		return NULL;
+		return nullptr;
 	error = event_queue_open(&channel->queue);
 	if (error) {
 		object_free(OBJECT_CHANNEL, channel);

@@ -71,7 +71,7 @@ static struct ibv_flow *flow_create(struct ibv_qp *verbs, struct ibv_flow_attr *
 	const char *next = (const char *)(attr + 1);
 
 	if (call_fails("ibv_create_flow"))
-		return NULL;
+		return nullptr;
 	if (qp->transport != RAW || attr->type > IBV_FLOW_ATTR_SNIFFER || attr->port < 1 ||
 	    attr->port > PORTS)
 		return fail_with(EINVAL);

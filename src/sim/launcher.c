@@ -48,7 +48,7 @@ static void variable_join(const char *name, const char *first, char separator, c
 	if (!first || !second) {
 		value = strdup(first ?: second);
 	} else if (asprintf(&value, "%s%c%s", first, separator, second) < 0) {
-		value = NULL;
+		value = nullptr;
 	}
 	if (!value || setenv(name, value, 1))
 		error(EXIT_FAILURE, errno, "cannot set %s", name);
@@ -85,17 +85,17 @@ static void memlock_show(uint64_t bytes)
 static void options_parse(int argc, char **argv)
 {
 	static struct settings settings;
-	struct option options[MAX_OPTIONS] = { { "help", no_argument, NULL, 'h' },
-					       { "version", no_argument, NULL, 'V' } };
+	struct option options[MAX_OPTIONS] = { { "help", no_argument, nullptr, 'h' },
+					       { "version", no_argument, nullptr, 'V' } };
 	int key;
 
 	for (int i = 0; setting_table[i].name; i++)
 		options[i + 2] =
-			(struct option){ setting_table[i].name, !!setting_table[i].argument, NULL,
-					 FIRST_ROW + i };
+			(struct option){ setting_table[i].name, !!setting_table[i].argument,
+					 nullptr, FIRST_ROW + i };
 	settings_init(&settings);
 	unsetenv(SETTINGS_VARIABLE);
-	while ((key = getopt_long(argc, argv, "+hV", options, NULL)) != -1) {
+	while ((key = getopt_long(argc, argv, "+hV", options, nullptr)) != -1) {
 		if (key >= FIRST_ROW) {
 			option_take(&settings, &setting_table[key - FIRST_ROW], optarg ?: "");
 			continue;

@@ -11,7 +11,7 @@ bool mr_resolve(const struct node *node, uint32_t pd, const struct ibv_sge *rang
 	const struct shared_mr *mr = &node->mrs[key_index(range->lkey)];
 	uint64_t offset;
 
-	*place = (struct iovec){ NULL, range->length };
+	*place = (struct iovec){ nullptr, range->length };
 	if (!range->length)
 		return true;
 	if (!range->lkey || mr->key != range->lkey || mr->pd != pd ||
@@ -48,7 +48,7 @@ struct ibv_mr *mr_create(struct ibv_pd *pd, const char *kind, const struct share
 	LOCKED;
 	int error = access_check(pd, range->access);
 	bool fits = locked_bytes + extras.locked_bytes <= sim.settings.memlock_bytes;
-	struct mr *mr = !error && fits ? object_new(OBJECT_MR, sizeof(*mr)) : NULL;
+	struct mr *mr = !error && fits ? object_new(OBJECT_MR, sizeof(*mr)) : nullptr;
 	uint32_t index = mr ? table_add(&sim.mrs, mr) : 0;
 	uint32_t key = index << KEY_TAG_BITS | (uint8_t)(++sim.serial + sim.node->slot);
 	struct shared_mr *shared = &sim.node->mrs[index];
@@ -112,7 +112,7 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t len
 	struct ibv_mr *mr;
 
 	if (call_fails("ibv_reg_mr"))
-		return NULL;
+		return nullptr;
 	if (!length)
 		return fail_with(EINVAL);
 	if (access & IBV_ACCESS_ON_DEMAND)
@@ -129,13 +129,13 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t len
 	return mr;
 }
 
-EXPORT struct ibv_mr *(ibv_reg_mr_iova)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-					int access)
+EXPORT struct ibv_mr *(ibv_reg_mr_iova)(struct ibv_pd * pd, void *addr, size_t length,
+					uint64_t iova, int access)
 {
 	return ibv_reg_mr_iova2(pd, addr, length, iova, access);
 }
 
-EXPORT struct ibv_mr *(ibv_reg_mr)(struct ibv_pd *pd, void *addr, size_t length, int access)
+EXPORT struct ibv_mr *(ibv_reg_mr)(struct ibv_pd * pd, void *addr, size_t length, int access)
 {
 	return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, access);
 }
@@ -150,19 +150,19 @@ EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size
 	off_t size;
 
 	if (call_fails(__func__))
-		return NULL;
+		return nullptr;
 	if (settings_of(pd->context)->no_dmabuf)
 		return fail_with(EOPNOTSUPP);
 	size = lseek(fd, 0, SEEK_END);
 	if (size < 0)
-		return NULL;
+		return nullptr;
 	if (access & (IBV_ACCESS_ON_DEMAND | IBV_ACCESS_ZERO_BASED) ||
 	    iova % getpagesize() != lead || offset + length > (uint64_t)size)
 		return fail_with(EINVAL);
 	extras.alias.iov_base =
-		mmap(NULL, lead + length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset - lead);
+		mmap(nullptr, lead + length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset - lead);
 	if (extras.alias.iov_base == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	range.base = (char *)extras.alias.iov_base + lead;
 	return mr_create(pd, "dmabuf", &range, extras);
 }
@@ -173,8 +173,8 @@ static struct ibv_mr *null_mr_alloc(struct ibv_pd *pd)
 				   .discards = true,
 				   .length = SIZE_MAX };
 
-	return call_fails("ibv_alloc_null_mr") ? NULL
-					       : mr_create(pd, "null", &range, (struct mr){ 0 });
+	return call_fails("ibv_alloc_null_mr") ? nullptr
+					       : mr_create(pd, "null", &range, (struct mr){});
 }
 
 EXPORT int ibv_dereg_mr(struct ibv_mr *verbs)
@@ -184,7 +184,7 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *verbs)
 
 	sim.node->mrs[verbs->handle].key = 0;
 	window_close(&sim.node->mrs[verbs->handle].window);
-	sim.mrs.objects[verbs->handle] = NULL;
+	sim.mrs.objects[verbs->handle] = nullptr;
 	if (mr->alias.iov_base)
 		munmap(mr->alias.iov_base, mr->alias.iov_len);
 	if (mr->dm)
@@ -195,8 +195,8 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *verbs)
 	return call_fails(__func__);
 }
 
-static int mr_advise(struct ibv_pd *pd, enum ibv_advise_mr_advice advice UNUSED,
-		     uint32_t flags UNUSED, struct ibv_sge *ranges, uint32_t count)
+static int mr_advise(struct ibv_pd *pd, enum ibv_advise_mr_advice, uint32_t, struct ibv_sge *ranges,
+		     uint32_t count)
 {
 	struct iovec place;
 

@@ -14,7 +14,7 @@ EXPORT bool mlx5dv_is_supported(struct ibv_device *device)
 }
 
 EXPORT struct ibv_context *mlx5dv_open_device(struct ibv_device *device,
-					      struct mlx5dv_context_attr *attr UNUSED)
+					      struct mlx5dv_context_attr *)
 {
 	return mlx5dv_is_supported(device) ? ibv_open_device(device) : fail_with(EOPNOTSUPP);
 }
@@ -30,9 +30,7 @@ EXPORT int mlx5dv_query_device(struct ibv_context *context, struct mlx5dv_contex
 	return call_fails(__func__);
 }
 
-EXPORT int mlx5dv_devx_general_cmd(struct ibv_context *context UNUSED, const void *in UNUSED,
-				   size_t in_length UNUSED, void *out UNUSED,
-				   size_t out_length UNUSED)
+EXPORT int mlx5dv_devx_general_cmd(struct ibv_context *, const void *, size_t, void *, size_t)
 {
 	return EOPNOTSUPP;
 }
@@ -42,7 +40,7 @@ EXPORT struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, s
 					   uint64_t iova, int fd, int access, int vendor_access);
 
 struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
-				    uint64_t iova, int fd, int access, int vendor_access UNUSED)
+				    uint64_t iova, int fd, int access, int)
 {
 	if (!mlx5dv_is_supported(pd->context->device))
 		return fail_with(EOPNOTSUPP);
@@ -61,7 +59,7 @@ static void set_dc_address(struct mlx5dv_qp_ex *verbs, struct ibv_ah *ah, uint32
 }
 
 static void set_dc_address_stream(struct mlx5dv_qp_ex *verbs, struct ibv_ah *ah, uint32_t dctn,
-				  uint64_t key, uint16_t stream UNUSED)
+				  uint64_t key, uint16_t)
 {
 	set_dc_address(verbs, ah, dctn, key);
 }
@@ -92,12 +90,12 @@ EXPORT struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
 		return fail_with(EINVAL);
 	extension = calloc(1, sizeof(*extension));
 	if (!extension)
-		return NULL;
+		return nullptr;
 	qp = is_dc ? dc_create(context, init, &vendor->dc_init_attr)
 		   : (struct qp *)ibv_create_qp_ex(context, init);
 	if (!qp) {
 		free(extension);
-		return NULL;
+		return nullptr;
 	}
 	extension->verbs.wr_set_dc_addr = set_dc_address;
 	extension->verbs.wr_set_dc_addr_stream = set_dc_address_stream;
@@ -108,5 +106,5 @@ EXPORT struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
 
 EXPORT struct mlx5dv_qp_ex *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 {
-	return qp ? ((struct qp *)qp)->vendor : NULL;
+	return qp ? ((struct qp *)qp)->vendor : nullptr;
 }

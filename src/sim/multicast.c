@@ -27,7 +27,7 @@ static struct ibv_flow *attachment_find(const struct ibv_qp *qp, const struct ru
 		if (sim.node->rules[i].qp == qp->handle &&
 		    group_matches(&sim.node->rules[i].rule, group))
 			return sim.rules.objects[i];
-	return NULL;
+	return nullptr;
 }
 
 bool gid_is_multicast(const union ibv_gid *gid)

@@ -57,7 +57,7 @@ static pid_t slot_owner(uint32_t slot)
 {
 	struct sockaddr_un address;
 	socklen_t length = slot_address(slot, &address);
-	struct ucred owner = { 0 };
+	struct ucred owner = {};
 	socklen_t owner_length = sizeof(owner);
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
@@ -92,11 +92,11 @@ static int file_open(pid_t pid)
 
 static struct node *file_map(int fd)
 {
-	void *node =
-		mmap(NULL, NODE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
+	void *node = mmap(nullptr, NODE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+			  fd, 0);
 
 	if (node == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	madvise(node, NODE_BYTES, MADV_DONTDUMP);
 	return node;
 }
@@ -104,7 +104,7 @@ static struct node *file_map(int fd)
 /* Unmaps the node on failure. */
 static bool mapping_add(struct node *node, uint32_t slot)
 {
-	struct mapping *mapping = slot ? malloc(sizeof(*mapping)) : NULL;
+	struct mapping *mapping = slot ? malloc(sizeof(*mapping)) : nullptr;
 
 	if (!mapping) {
 		munmap(node, NODE_BYTES);
@@ -137,7 +137,7 @@ static void node_init(struct node *node)
 
 struct node *node_create(void)
 {
-	struct node *node = NULL;
+	struct node *node = nullptr;
 	int error;
 
 	nodes.file = memfd_create(FILE_NAME, MFD_CLOEXEC);
@@ -199,23 +199,23 @@ struct node *node_find(uint32_t slot)
 	int fd;
 
 	if (!slot || slot >= NODE_SLOTS)
-		return NULL;
+		return nullptr;
 	if (nodes.mappings[slot] && node_is_alive(nodes.mappings[slot]->node))
 		return nodes.mappings[slot]->node;
 	pid = slot_owner(slot);
 	fd = pid ? file_open(pid) : -1;
 	if (fd < 0)
-		return NULL;
-	node = lseek(fd, 0, SEEK_END) == NODE_BYTES ? file_map(fd) : NULL;
+		return nullptr;
+	node = lseek(fd, 0, SEEK_END) == NODE_BYTES ? file_map(fd) : nullptr;
 	close(fd);
 	if (!node)
-		return NULL;
+		return nullptr;
 	if (node->layout != LAYOUT || node->slot != slot || !node_is_alive(node)) {
 		munmap(node, NODE_BYTES);
-		return NULL;
+		return nullptr;
 	}
 	if (!mapping_add(node, slot))
-		return NULL;
+		return nullptr;
 	node_ring(node); /* to have it clear our connection from its backlog */
 	return node;
 }
@@ -223,7 +223,7 @@ struct node *node_find(uint32_t slot)
 void node_ring(struct node *node)
 {
 	node->doorbell++;
-	syscall(SYS_futex, &node->doorbell, FUTEX_WAKE, 1, NULL, NULL, 0);
+	syscall(SYS_futex, &node->doorbell, FUTEX_WAKE, 1, nullptr, nullptr, 0);
 }
 
 void node_wait(struct node *self, uint32_t seen, uint64_t deadline_ns)
@@ -231,10 +231,10 @@ void node_wait(struct node *self, uint32_t seen, uint64_t deadline_ns)
 	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
 
 	if (deadline_ns == NEVER)
-		for (int fd; (fd = accept4(nodes.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+		for (int fd; (fd = accept4(nodes.listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;)
 			close(fd);
 	syscall(SYS_futex, &self->doorbell, FUTEX_WAIT_BITSET, seen,
-		deadline_ns == NEVER ? NULL : &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+		deadline_ns == NEVER ? nullptr : &deadline, nullptr, FUTEX_BITSET_MATCH_ANY);
 }
 
 /* An object has at most two notices waiting, so the ring cannot fill. */

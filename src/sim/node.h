@@ -79,8 +79,8 @@ struct completion_ring {
 };
 
 struct shared_cq {
-	_Alignas(CACHE_LINE) struct completion_ring inbound; /* filled under the ingress lock */
-	struct completion_ring local;			     /* filled by the owner */
+	alignas(CACHE_LINE) struct completion_ring inbound; /* filled under the ingress lock */
+	struct completion_ring local;			    /* filled by the owner */
 	uint32_t capacity;
 	uint32_t mask;
 	_Atomic uint32_t tickets;
@@ -95,7 +95,7 @@ struct receive {
 };
 
 struct shared_rq {
-	_Alignas(CACHE_LINE) uint64_t entries;
+	alignas(CACHE_LINE) uint64_t entries;
 	uint32_t stride;
 	uint32_t mask;
 	_Atomic uint32_t head;
@@ -107,7 +107,7 @@ struct shared_rq {
 
 /* What a --null sender tells its receiver: a count, and the runs of like messages in it. */
 struct null_inbox {
-	_Alignas(CACHE_LINE) _Atomic uint64_t count;
+	alignas(CACHE_LINE) _Atomic uint64_t count;
 	_Atomic uint32_t imm_data;
 	_Atomic uint32_t runs;
 	_Atomic uint64_t writes; /* by this QP, while they still carry data */
@@ -195,10 +195,10 @@ struct node {
 	atomic_bool gone;
 	struct device_settings devices[DEVICES];
 	pthread_mutex_t life; /* held by the device thread, so the kernel marks the owner's death */
-	_Alignas(CACHE_LINE) pthread_mutex_t ingress;
+	alignas(CACHE_LINE) pthread_mutex_t ingress;
 	atomic_bool owner_waits;
 	bool sender_stuck; /* the owner's last wait for the lock was in vain */
-	_Alignas(CACHE_LINE) _Atomic uint32_t doorbell;
+	alignas(CACHE_LINE) _Atomic uint32_t doorbell;
 	_Atomic uint32_t notices_head;
 	_Atomic uint32_t rules_end;
 	atomic_bool listeners[NODE_SLOTS]; /* nodes that may have rules */
@@ -213,16 +213,17 @@ struct node {
 	struct shared_cq cqs[TABLE_SIZE];
 	struct shared_rq rqs[TABLE_SIZE];
 	struct shared_rule rules[TABLE_SIZE];
-	_Alignas(CACHE_LINE) char arena[];
+	alignas(CACHE_LINE) char arena[];
 };
 
 /* All but the ingress, doorbell and notice functions need the process lock. */
 
-/* Creates this process's node and claims a slot for it. Returns NULL and sets errno on failure. */
+/* Creates this process's node and claims a slot for it. Returns nullptr and sets errno on failure.
+ */
 struct node *node_create(void);
 /* Unmaps every node, and gives up the slot. Also right in a forked child. */
 void node_forget_all(void);
-/* The live node in a slot, or NULL. Its mapping lasts until node_forget_all(). */
+/* The live node in a slot, or nullptr. Its mapping lasts until node_forget_all(). */
 struct node *node_find(uint32_t slot);
 bool node_is_alive(struct node *node);
 /* Maps a block of whole pages of our arena over `address`. */

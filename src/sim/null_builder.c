@@ -14,8 +14,7 @@ static inline void build(struct ibv_qp_ex *ex, enum ibv_wr_opcode opcode)
 		completion_add(qp, ex->wr_id, opcode_completed(opcode));
 }
 
-static void set_sge(struct ibv_qp_ex *ex, uint32_t lkey UNUSED, uint64_t address UNUSED,
-		    uint32_t length)
+static void set_sge(struct ibv_qp_ex *ex, uint32_t, uint64_t, uint32_t length)
 {
 	((struct qp *)ex)->null.length = length;
 }
@@ -45,7 +44,7 @@ static inline void build_with_data(struct ibv_qp_ex *ex, enum ibv_wr_opcode opco
 	build(ex, opcode);
 }
 
-static void build_write(struct ibv_qp_ex *ex, uint32_t rkey UNUSED, uint64_t address UNUSED)
+static void build_write(struct ibv_qp_ex *ex, uint32_t, uint64_t)
 {
 	build(ex, IBV_WR_RDMA_WRITE);
 }
@@ -57,14 +56,13 @@ static void build_carried_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t ad
 	build_with_data(ex, IBV_WR_RDMA_WRITE);
 }
 
-static void build_write_imm(struct ibv_qp_ex *ex, uint32_t rkey UNUSED, uint64_t address UNUSED,
-			    __be32 imm_data)
+static void build_write_imm(struct ibv_qp_ex *ex, uint32_t, uint64_t, __be32 imm_data)
 {
 	((struct qp *)ex)->null.imm_data = imm_data;
 	build_with_data(ex, IBV_WR_RDMA_WRITE_WITH_IMM);
 }
 
-static void build_read(struct ibv_qp_ex *ex, uint32_t rkey UNUSED, uint64_t address UNUSED)
+static void build_read(struct ibv_qp_ex *ex, uint32_t, uint64_t)
 {
 	build(ex, IBV_WR_RDMA_READ);
 }
@@ -80,14 +78,12 @@ static void build_send_imm(struct ibv_qp_ex *ex, __be32 imm_data)
 	build_with_data(ex, IBV_WR_SEND_WITH_IMM);
 }
 
-static void build_fetch_add(struct ibv_qp_ex *ex, uint32_t rkey UNUSED, uint64_t address UNUSED,
-			    uint64_t add UNUSED)
+static void build_fetch_add(struct ibv_qp_ex *ex, uint32_t, uint64_t, uint64_t)
 {
 	build(ex, IBV_WR_ATOMIC_FETCH_AND_ADD);
 }
 
-static void build_cmp_swap(struct ibv_qp_ex *ex, uint32_t rkey UNUSED, uint64_t address UNUSED,
-			   uint64_t compare UNUSED, uint64_t swap UNUSED)
+static void build_cmp_swap(struct ibv_qp_ex *ex, uint32_t, uint64_t, uint64_t, uint64_t)
 {
 	build(ex, IBV_WR_ATOMIC_CMP_AND_SWP);
 }
@@ -112,12 +108,11 @@ static void set_inline_list(struct ibv_qp_ex *ex, size_t count, const struct ibv
 
 	for (size_t i = 0; i < count; i++)
 		length += buffers[i].length;
-	set_inline(ex, count ? buffers->addr : NULL, length);
+	set_inline(ex, count ? buffers->addr : nullptr, length);
 }
 
 /* The data may be set first, and the first message is then counted before it has an address. */
-static void set_ud_address(struct ibv_qp_ex *ex, struct ibv_ah *ah UNUSED, uint32_t qpn,
-			   uint32_t qkey UNUSED)
+static void set_ud_address(struct ibv_qp_ex *ex, struct ibv_ah *, uint32_t qpn, uint32_t)
 {
 	struct qp *qp = (struct qp *)ex;
 	struct null_qp *null = &qp->null;
@@ -134,11 +129,11 @@ static void set_ud_address(struct ibv_qp_ex *ex, struct ibv_ah *ah UNUSED, uint3
 	message_count(null, shape, ex->wr_flags);
 }
 
-static void set_srqn(struct ibv_qp_ex *ex UNUSED, uint32_t srqn UNUSED)
+static void set_srqn(struct ibv_qp_ex *, uint32_t)
 {
 }
 
-static void batch_start(struct ibv_qp_ex *ex UNUSED)
+static void batch_start(struct ibv_qp_ex *)
 {
 }
 

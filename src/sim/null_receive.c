@@ -104,8 +104,8 @@ static int receives_take(struct qp *qp, int count, struct ibv_wc *wcs)
 }
 
 /* Takes turns among the QPs, and stops at the first that has anything. */
-__attribute__((noinline)) static int receivers_poll(struct null_cq *cq, int count,
-						    struct ibv_wc *wcs, int found)
+[[gnu::noinline]] static int receivers_poll(struct null_cq *cq, int count, struct ibv_wc *wcs,
+					    int found)
 {
 	struct qp *first = cq->next_receiver, *qp = first;
 	int taken;
@@ -160,8 +160,8 @@ static inline int receives_add(struct rq *rq, struct ibv_recv_wr *wr, struct ibv
 	return 0;
 }
 
-__attribute__((noinline)) static int first_receives_add(struct qp *qp, struct ibv_recv_wr *wr,
-							struct ibv_recv_wr **bad)
+[[gnu::noinline]] static int first_receives_add(struct qp *qp, struct ibv_recv_wr *wr,
+						struct ibv_recv_wr **bad)
 {
 	LOCKED;
 
@@ -212,7 +212,7 @@ static void receivers_check(struct cq *cq)
 }
 
 /* Senders raise no events, which would cost them a fence. The device thread looks instead. */
-static int null_arm(struct ibv_cq *verbs, int solicited_only UNUSED)
+static int null_arm(struct ibv_cq *verbs, int)
 {
 	LOCKED;
 	struct cq *cq = (struct cq *)verbs;

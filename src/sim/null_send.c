@@ -67,8 +67,8 @@ void null_write_carry(struct qp *qp, uint32_t rkey, uint64_t remote_addr,
 }
 
 /* Every case but those of post_alike(). */
-__attribute__((noinline)) static int post_any(struct qp *qp, struct ibv_send_wr *wr,
-					      struct ibv_send_wr **bad)
+[[gnu::noinline]] static int post_any(struct qp *qp, struct ibv_send_wr *wr,
+				      struct ibv_send_wr **bad)
 {
 	struct null_qp *null = &qp->null;
 	struct cq *cq = (struct cq *)qp->verbs.send_cq;
@@ -145,8 +145,8 @@ static inline bool post_alike(struct qp *qp, const struct ibv_send_wr *wr)
 	return true;
 }
 
-__attribute__((noinline)) static int post_list(struct qp *qp, struct ibv_send_wr *wr,
-					       struct ibv_send_wr **bad)
+[[gnu::noinline]] static int post_list(struct qp *qp, struct ibv_send_wr *wr,
+				       struct ibv_send_wr **bad)
 {
 	for (; wr; wr = wr->next)
 		if (UNLIKELY(!post_alike(qp, wr)))

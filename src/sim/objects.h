@@ -96,7 +96,7 @@ struct cq {
 	unsigned unacked;
 	_Atomic unsigned empty_polls;
 	struct null_cq {
-		_Alignas(CACHE_LINE) struct null_completion *entries;
+		alignas(CACHE_LINE) struct null_completion *entries;
 		uint32_t head, tail, mask;
 		struct qp *next_receiver;
 		LIST_HEAD(, qp) receivers;
@@ -163,7 +163,7 @@ struct send_queue {
 };
 
 struct null_qp {
-	_Alignas(CACHE_LINE) uint64_t posted;
+	alignas(CACHE_LINE) uint64_t posted;
 	uint64_t retired;
 	uint64_t depth; /* 0 unless it is ready to send */
 	/* A request with one of these two opcodes is like the last, and takes the short way. */
@@ -219,7 +219,7 @@ struct qp {
 	unsigned rules;
 	struct send_queue sq;
 	struct rq own_rq;
-	struct rq *rq; /* its own, its SRQ's, or NULL */
+	struct rq *rq; /* its own, its SRQ's, or nullptr */
 	struct qp_counts counts;
 };
 

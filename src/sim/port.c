@@ -154,7 +154,7 @@ EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigne
 	return 0;
 }
 
-EXPORT int ibv_query_pkey(struct ibv_context *context UNUSED, uint8_t port, int index, __be16 *pkey)
+EXPORT int ibv_query_pkey(struct ibv_context *, uint8_t port, int index, __be16 *pkey)
 {
 	if (call_fails(__func__))
 		return -1;

@@ -28,7 +28,7 @@ struct request *send_stage(struct qp *qp)
 	uint64_t position = qp->sq.posted + qp->sq.staged;
 
 	if (position - qp->sq.retired >= qp->cap.max_send_wr)
-		return NULL;
+		return nullptr;
 	qp->sq.staged++;
 	return memset(send_entry(qp, position), 0, sizeof(struct request));
 }

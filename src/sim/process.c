@@ -28,7 +28,7 @@ bool sim_trylock(void)
 	return !pthread_mutex_trylock(&process_lock);
 }
 
-void sim_unlock(int *scope UNUSED)
+void sim_unlock(int *)
 {
 	pthread_mutex_unlock(&process_lock);
 }
@@ -40,7 +40,7 @@ static void fork_prepare(void)
 
 static void fork_resume(void)
 {
-	sim_unlock(NULL);
+	sim_unlock(nullptr);
 }
 
 /* As with hardware, a child cannot use its parent's objects, but can open the device afresh. */
@@ -110,7 +110,7 @@ static int node_start(void)
 	error = thread_start();
 	if (error) {
 		node_forget_all();
-		sim.node = NULL;
+		sim.node = nullptr;
 	}
 	return error;
 }
@@ -140,7 +140,7 @@ void object_free(enum object_kind kind, void *object)
 		return;
 	thread_stop();
 	node_forget_all();
-	sim.node = NULL;
+	sim.node = nullptr;
 }
 
 /* Goes round the table, so that a stale number stays invalid for as long as possible. */

@@ -73,11 +73,11 @@ static void qp_describe(struct qp *qp, struct ibv_context *context,
 	qp->verbs.context = context;
 	qp->verbs.qp_context = init->qp_context;
 	qp->verbs.qp_type = init->qp_type;
-	qp->verbs.pd = qp->transport == XRC_RECV ? NULL : init->pd;
-	qp->verbs.send_cq = transport_sends(qp->transport) ? init->send_cq : NULL;
-	qp->verbs.recv_cq = receives ? init->recv_cq : NULL;
-	qp->verbs.srq = receives ? init->srq : NULL;
-	qp->xrcd = qp->transport == XRC_RECV ? (struct xrcd *)init->xrcd : NULL;
+	qp->verbs.pd = qp->transport == XRC_RECV ? nullptr : init->pd;
+	qp->verbs.send_cq = transport_sends(qp->transport) ? init->send_cq : nullptr;
+	qp->verbs.recv_cq = receives ? init->recv_cq : nullptr;
+	qp->verbs.srq = receives ? init->srq : nullptr;
+	qp->xrcd = qp->transport == XRC_RECV ? (struct xrcd *)init->xrcd : nullptr;
 	qp->device = device_of(context);
 	qp->signals_all = init->sq_sig_all;
 	qp->extended = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
@@ -128,7 +128,7 @@ static void qp_publish(struct qp *qp)
 	shared->xrcd = qp->xrcd ? qp->xrcd->id : 0;
 	shared->rq = qp->rq ? qp->rq->index : 0;
 	shared->recv_cq = qp->verbs.recv_cq ? qp->verbs.recv_cq->handle : 0;
-	shared->attr = (struct ibv_qp_attr){ 0 };
+	shared->attr = (struct ibv_qp_attr){};
 }
 
 static void qp_release(struct qp *qp)
@@ -136,7 +136,7 @@ static void qp_release(struct qp *qp)
 	rq_close(&qp->own_rq);
 	free(qp->sq.entries);
 	free(qp->vendor);
-	sim.qps.objects[qp->verbs.handle] = NULL;
+	sim.qps.objects[qp->verbs.handle] = nullptr;
 	object_free(OBJECT_QP, qp);
 }
 
@@ -147,12 +147,12 @@ struct ibv_qp *qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex
 	struct qp *qp;
 
 	if (error && error != ENOMEM && model_has(settings_of(context), REFUSES_QPS_SILENTLY))
-		return NULL;
+		return nullptr;
 	if (error)
 		return fail_with(error);
-	qp = call_fails("ibv_create_qp") ? NULL : object_new(OBJECT_QP, sizeof(*qp));
+	qp = call_fails("ibv_create_qp") ? nullptr : object_new(OBJECT_QP, sizeof(*qp));
 	if (!qp)
-		return NULL;
+		return nullptr;
 	qp->transport = transport;
 	qp_describe(qp, context, init);
 	qp->verbs.handle = table_add(&sim.qps, qp);
@@ -197,7 +197,7 @@ static struct ibv_qp *qp_create_ex(struct ibv_context *context, struct ibv_qp_in
 
 EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {
-	struct ibv_qp_init_attr_ex full = { 0 };
+	struct ibv_qp_init_attr_ex full = {};
 	struct ibv_qp *qp;
 
 	memcpy(&full, init, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
@@ -212,7 +212,7 @@ EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *verbs)
 {
 	struct qp *qp = (struct qp *)verbs;
 
-	return qp->extended ? &qp->ex : NULL;
+	return qp->extended ? &qp->ex : nullptr;
 }
 
 EXPORT int ibv_destroy_qp(struct ibv_qp *verbs)
@@ -220,7 +220,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs)
 	LOCKED;
 	struct qp *qp = (struct qp *)verbs;
 
-	if (qp->rules || events_retire(verbs->context, NULL, qp, &qp->unacked))
+	if (qp->rules || events_retire(verbs->context, nullptr, qp, &qp->unacked))
 		return errno = EBUSY;
 	qp->shared->state = IBV_QPS_RESET;
 	node_quiesce(sim.node);
@@ -233,8 +233,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *verbs)
 	return call_fails(__func__);
 }
 
-EXPORT int ibv_query_qp_data_in_order(struct ibv_qp *qp UNUSED, enum ibv_wr_opcode opcode UNUSED,
-				      uint32_t flags UNUSED)
+EXPORT int ibv_query_qp_data_in_order(struct ibv_qp *, enum ibv_wr_opcode, uint32_t)
 {
 	return 0; /* only the last byte of a write is ordered */
 }

@@ -36,7 +36,7 @@ static const struct masks {
 	[DC_SEND] = { { PORT, IBV_QP_PATH_MTU, REQUESTER },
 		      { 0, IBV_QP_PKEY_INDEX | IBV_QP_AV, IBV_QP_MIN_RNR_TIMER } },
 	[DC_RECV] = { { PORT | ACCESS, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_MIN_RNR_TIMER, ANY },
-		      { 0 } },
+		      {} },
 	[SRD] = { { PORT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN },
 		  { 0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY, IBV_QP_QKEY | IBV_QP_RNR_RETRY } },
 };
@@ -196,7 +196,7 @@ int qp_set_rate_limit(struct ibv_qp *verbs, struct ibv_qp_rate_limit_attr *attr)
 	return 0;
 }
 
-EXPORT int ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask UNUSED,
+EXPORT int ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int,
 			struct ibv_qp_init_attr *init)
 {
 	LOCKED;
@@ -207,7 +207,7 @@ EXPORT int ibv_query_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask
 	*attr = qp->shared->attr;
 	attr->qp_state = attr->cur_qp_state = verbs->state = qp->shared->state;
 	if (model_has(qp->device->settings, HIDES_ADDRESS))
-		attr->ah_attr = (struct ibv_ah_attr){ 0 };
+		attr->ah_attr = (struct ibv_ah_attr){};
 	attr->cap = qp->cap;
 	*init = (struct ibv_qp_init_attr){ verbs->qp_context, verbs->send_cq, verbs->recv_cq,
 					   verbs->srq,	      qp->cap,	      verbs->qp_type,

@@ -204,7 +204,7 @@ int respond(const struct message *message, struct node *node, uint32_t index)
 	struct response response = { message,	 request,	 node,
 				     target,	 index,		 &node->rqs[target->rq],
 				     target->pd, target->recv_cq };
-	struct receive *receive = NULL;
+	struct receive *receive = nullptr;
 
 	if (transport_is_connected(target->transport) && !connection_allows(&response))
 		return refuse(&response, NOTICE_REQUEST, IBV_WC_REM_INV_REQ_ERR);

@@ -36,12 +36,12 @@ void rq_close(struct rq *rq)
 	if (!rq->index)
 		return;
 	arena_free(rq->shared->entries, rq_bytes(rq->shared));
-	sim.rqs.objects[rq->index] = NULL;
+	sim.rqs.objects[rq->index] = nullptr;
 }
 
 struct receive *rq_peek(struct node *node, struct shared_rq *rq)
 {
-	return rq->head == rq->tail ? NULL : rq_entry(node, rq, rq->tail);
+	return rq->head == rq->tail ? nullptr : rq_entry(node, rq, rq->tail);
 }
 
 void rq_flush(struct qp *qp)

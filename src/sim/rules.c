@@ -23,7 +23,7 @@ static struct node *listener_find(uint32_t slot)
 	struct node *node;
 
 	if (!sim.node->listeners[slot])
-		return NULL;
+		return nullptr;
 	node = node_find(slot);
 	if (node)
 		return node;
@@ -54,7 +54,7 @@ struct ibv_flow *rule_add(struct qp *qp, enum object_kind kind, const struct rul
 	struct ibv_flow *flow = object_new(kind, sizeof(*flow));
 
 	if (!flow)
-		return NULL;
+		return nullptr;
 	flow->context = qp->verbs.context;
 	flow->handle = table_add(&sim.rules, flow);
 	if (!flow->handle) {
@@ -76,7 +76,7 @@ void rule_remove(enum object_kind kind, struct ibv_flow *flow)
 
 	node_quiesce(sim.node);
 	qp->rules--;
-	sim.rules.objects[flow->handle] = NULL;
+	sim.rules.objects[flow->handle] = nullptr;
 	while (sim.node->rules_end && !sim.rules.objects[sim.node->rules_end - 1])
 		sim.node->rules_end--;
 	sim.rules.last = MIN(sim.rules.last, flow->handle - 1);

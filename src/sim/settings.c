@@ -22,15 +22,16 @@ static const struct unit counts[] = { { "", 1 },
 				      { "kib", 0x1p10 },
 				      { "mib", 0x1p20 },
 				      { "gib", 0x1p30 },
-				      { 0 } };
-static const struct unit times[] = {
-	{ "ns", 1 }, { "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 }, { 0 }
-};
-static const struct unit rates[] = {
-	{ "kbps", 1e-6 }, { "mbps", 1e-3 }, { "gbps", 1 }, { "k", 1e-6 },
-	{ "m", 1e-3 },	  { "g", 1 },	    { 0 }
-};
-static const struct unit shares[] = { { "", 1 }, { "%", 0.01 }, { 0 } };
+				      {} };
+static const struct unit times[] = { { "ns", 1 }, { "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 }, {} };
+static const struct unit rates[] = { { "kbps", 1e-6 },
+				     { "mbps", 1e-3 },
+				     { "gbps", 1 },
+				     { "k", 1e-6 },
+				     { "m", 1e-3 },
+				     { "g", 1 },
+				     {} };
+static const struct unit shares[] = { { "", 1 }, { "%", 0.01 }, {} };
 
 /* Reads a number and its unit, which must take up all of the first `length` characters. */
 static bool quantity_read(const char *text, size_t length, const struct unit *units, double *value)
@@ -75,12 +76,12 @@ static const char *ordinal_read(const char *text, uint64_t *ordinal)
 {
 	const char *colon = strchr(text, ':');
 
-	return colon && count_read(text, colon - text, ordinal) && *ordinal ? colon + 1 : NULL;
+	return colon && count_read(text, colon - text, ordinal) && *ordinal ? colon + 1 : nullptr;
 }
 
 #define PARSER(name)                                                                               \
-	static bool name(const struct setting *row __attribute__((unused)),                        \
-			 const char *text __attribute__((unused)), void *field)
+	static bool name([[maybe_unused]] const struct setting *row,                               \
+			 [[maybe_unused]] const char *text, void *field)
 
 PARSER(parse_switch)
 {
@@ -235,11 +236,11 @@ PARSER(parse_fail_call)
 #define FAULT .per_device = true, .disturbs = true
 
 const struct setting setting_table[] = {
-	{ "null", NULL, "complete requests at once, without moving data", parse_switch,
+	{ "null", nullptr, "complete requests at once, without moving data", parse_switch,
 	  GLOBAL(null) },
 	{ "fabric", "NAME", "talk only to commands given the same name", parse_text, GLOBAL(fabric),
 	  .max = MAX_NAME },
-	{ "no-devices", NULL, "list no devices", parse_switch, GLOBAL(no_devices) },
+	{ "no-devices", nullptr, "list no devices", parse_switch, GLOBAL(no_devices) },
 	{ "memlock", "BYTES", "limit the memory that a process may register", parse_count,
 	  GLOBAL(memlock_bytes), .max = 1ULL << 53 },
 	{ "fail-call", "[FUNCTION:]N", "fail the N-th verbs call, or the N-th of one function",
@@ -260,7 +261,7 @@ const struct setting setting_table[] = {
 	  .per_device = true },
 	{ "mtu", "BYTES", "active MTU, a power of two (4096)", parse_mtu, DEVICE(mtu_bytes),
 	  .min = 256, .max = 4096 },
-	{ "require-grh", NULL, "InfiniBand addresses need a GRH", parse_switch,
+	{ "require-grh", nullptr, "InfiniBand addresses need a GRH", parse_switch,
 	  DEVICE(require_grh) },
 	{ "port-down", "1|2|all", "a port is down from the start", parse_port_down,
 	  DEVICE(port_down) },
@@ -274,14 +275,14 @@ const struct setting setting_table[] = {
 	  .max = 255 },
 	{ "max-inline", "BYTES", "inline data", parse_count, DEVICE(max_inline_bytes),
 	  .max = 4096 },
-	{ "no-thread-domains", NULL, "no thread or parent domains, whatever the model",
+	{ "no-thread-domains", nullptr, "no thread or parent domains, whatever the model",
 	  parse_switch, DEVICE(no_thread_domains) },
-	{ "no-odp", NULL, "no on-demand paging", parse_switch, DEVICE(no_odp) },
-	{ "no-relaxed-ordering", NULL, "ibv_reg_mr refuses IBV_ACCESS_RELAXED_ORDERING",
+	{ "no-odp", nullptr, "no on-demand paging", parse_switch, DEVICE(no_odp) },
+	{ "no-relaxed-ordering", nullptr, "ibv_reg_mr refuses IBV_ACCESS_RELAXED_ORDERING",
 	  parse_switch, DEVICE(no_relaxed_ordering) },
-	{ "no-peer-memory", NULL, "ibv_reg_mr refuses GPU memory", parse_switch,
+	{ "no-peer-memory", nullptr, "ibv_reg_mr refuses GPU memory", parse_switch,
 	  DEVICE(no_peer_memory) },
-	{ "no-dmabuf", NULL, "ibv_reg_dmabuf_mr is not supported", parse_switch,
+	{ "no-dmabuf", nullptr, "ibv_reg_dmabuf_mr is not supported", parse_switch,
 	  DEVICE(no_dmabuf) },
 	{ "latency", "TIME[,TIME...]",
 	  "time from a post to its arrival and completion, as in 1us,2us", parse_latency, FAULT },
@@ -295,7 +296,7 @@ const struct setting setting_table[] = {
 	  FAULT },
 	{ "link-down", "N|TIME", "take the ports down after N requests, or TIME after connecting",
 	  parse_link_down, FAULT },
-	{ 0 },
+	{},
 };
 
 void settings_init(struct settings *settings)

@@ -3,7 +3,6 @@
 #define SIM_SETTINGS_H
 
 #include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -85,7 +84,7 @@ struct settings {
 
 struct setting {
 	const char *name;
-	const char *argument; /* NULL for a switch */
+	const char *argument; /* nullptr for a switch */
 	const char *help;
 	/* `field` is at `offset` in the settings, or in each device's if `per_device`. */
 	bool (*parse)(const struct setting *row, const char *text, void *field);
@@ -95,7 +94,7 @@ struct setting {
 	bool disturbs;
 };
 
-extern const struct setting setting_table[]; /* ends with a NULL name */
+extern const struct setting setting_table[]; /* ends with a nullptr name */
 
 void settings_init(struct settings *settings);
 /* Returns false if `text` is not a valid argument for the option. */

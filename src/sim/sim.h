@@ -48,7 +48,7 @@ void sim_unlock(int *scope);
 /* Holds the process lock to the end of the block. */
 #define LOCKED __attribute__((cleanup(sim_unlock), unused)) int lock_scope = sim_lock()
 
-/* Counts a zeroed, cache-aligned object as alive. Returns NULL and sets errno on failure. */
+/* Counts a zeroed, cache-aligned object as alive. Returns nullptr and sets errno on failure. */
 void *object_new(enum object_kind kind, size_t bytes);
 void object_free(enum object_kind kind, void *object);
 /* Returns 0 when the table is full. */
@@ -112,7 +112,7 @@ void domain_ops_install(struct context *context);
 /* Takes the lock, and takes over the alias in `extras` even on failure. */
 struct ibv_mr *mr_create(struct ibv_pd *pd, const char *kind, const struct shared_mr *range,
 			 struct mr extras);
-/* Finds where a range lies in its owner. A null MR gives a NULL base. Needs no lock. */
+/* Finds where a range lies in its owner. A null MR gives a nullptr base. Needs no lock. */
 bool mr_resolve(const struct node *node, uint32_t pd, const struct ibv_sge *range, unsigned access,
 		struct iovec *place);
 
@@ -124,7 +124,7 @@ void window_open(struct window *window, char *base, size_t length);
 void window_close(struct window *window);
 /* Gives a forked child its own copy of the pages. */
 void windows_forget(void);
-/* Where this process can reach a place in the node's process, or NULL. Needs no lock. */
+/* Where this process can reach a place in the node's process, or nullptr. Needs no lock. */
 char *window_find(const struct node *node, uint32_t key, const struct iovec *place);
 
 /* events.c */
@@ -156,7 +156,7 @@ int rq_open(struct rq *rq, uint32_t pd, uint32_t depth, uint32_t max_sge);
 void rq_close(struct rq *rq);
 /* Entries before `freed` may be used again. */
 int rq_post(struct rq *rq, uint32_t freed, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
-/* The oldest receive that no message has taken, or NULL. */
+/* The oldest receive that no message has taken, or nullptr. */
 struct receive *rq_peek(struct node *node, struct shared_rq *rq);
 void rq_flush(struct qp *qp);
 
@@ -173,7 +173,7 @@ int qp_set_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr);
 
 int send_post(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 unsigned send_opcodes(const struct device *device, enum transport transport);
-/* The free entry after those staged, cleared; NULL if the queue is full. */
+/* The free entry after those staged, cleared; nullptr if the queue is full. */
 struct request *send_stage(struct qp *qp);
 struct request *send_entry(const struct qp *qp, uint64_t position);
 int request_set_sges(const struct qp *qp, struct request *request, const struct ibv_sge *sges,

@@ -30,9 +30,9 @@ static struct ibv_srq *srq_create_ex(struct ibv_context *context, struct ibv_srq
 	    init->attr.max_wr > device->max_qp_wr - model_has(device, OVERSTATES_SRQ_LIMIT) ||
 	    init->attr.max_sge > MAX_SGE)
 		return fail_with(EINVAL);
-	srq = call_fails("ibv_create_srq") ? NULL : object_new(OBJECT_SRQ, sizeof(*srq));
+	srq = call_fails("ibv_create_srq") ? nullptr : object_new(OBJECT_SRQ, sizeof(*srq));
 	if (!srq)
-		return NULL;
+		return nullptr;
 	if (rq_open(&srq->rq, init->pd->handle, init->attr.max_wr, MAX(init->attr.max_sge, 1))) {
 		rq_close(&srq->rq);
 		object_free(OBJECT_SRQ, srq);
@@ -64,13 +64,12 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
 }
 
 /* No benchmark arms or resizes an SRQ. These keep the real library's versions off our objects. */
-EXPORT int ibv_modify_srq(struct ibv_srq *srq UNUSED, struct ibv_srq_attr *attr UNUSED,
-			  int mask UNUSED)
+EXPORT int ibv_modify_srq(struct ibv_srq *, struct ibv_srq_attr *, int)
 {
 	return errno = EOPNOTSUPP;
 }
 
-EXPORT int ibv_query_srq(struct ibv_srq *srq UNUSED, struct ibv_srq_attr *attr UNUSED)
+EXPORT int ibv_query_srq(struct ibv_srq *, struct ibv_srq_attr *)
 {
 	return errno = EOPNOTSUPP;
 }

@@ -17,7 +17,7 @@ static struct list {
 	size_t length;
 } lists[LISTS];
 
-/* Where the next element goes, or NULL if no statistics are kept. */
+/* Where the next element goes, or nullptr if no statistics are kept. */
 static FILE *list_extend(struct list *list)
 {
 	if (list->stream)
@@ -149,7 +149,7 @@ void stats_forget(void)
 		if (list->stream)
 			fclose(list->stream);
 		free(list->text);
-		*list = (struct list){ 0 };
+		*list = (struct list){};
 	}
 }
 
@@ -188,9 +188,9 @@ static bool line_append(const struct list *line)
 	return fd >= 0 && !close(fd) && written;
 }
 
-__attribute__((destructor)) static void stats_write(void)
+[[gnu::destructor]] static void stats_write(void)
 {
-	struct list line = { 0 };
+	struct list line = {};
 	const char *failed;
 	uint64_t calls = calls_made(&failed);
 	/* The program may be exiting from a signal handler, with the lock held. */
@@ -207,5 +207,5 @@ __attribute__((destructor)) static void stats_write(void)
 		stats_forget();
 	}
 	if (locked)
-		sim_unlock(NULL);
+		sim_unlock(nullptr);
 }

@@ -83,7 +83,7 @@ static void *thread_main(void *argument)
 		/* Never blocks on the lock, as whoever stops the thread holds it. */
 		if (sim_trylock()) {
 			wake_ns = thread_work();
-			sim_unlock(NULL);
+			sim_unlock(nullptr);
 		} else {
 			wake_ns = now_ns() + LOCK_RETRY_NS;
 		}
@@ -91,7 +91,7 @@ static void *thread_main(void *argument)
 	}
 	node->gone = true;
 	pthread_mutex_unlock(&node->life);
-	return NULL;
+	return nullptr;
 }
 
 int thread_start(void)
@@ -105,10 +105,10 @@ int thread_start(void)
 	sem_init(&thread.started, 0, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	error = pthread_create(&thread.id, NULL, thread_main, sim.node);
+	error = pthread_create(&thread.id, nullptr, thread_main, sim.node);
 	while (!error && sem_wait(&thread.started))
 		;
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 	return error;
 }
 
@@ -116,7 +116,7 @@ void thread_stop(void)
 {
 	thread.stopping = true;
 	node_ring(sim.node);
-	pthread_join(thread.id, NULL);
+	pthread_join(thread.id, nullptr);
 }
 
 void thread_wake_by(uint64_t deadline_ns)

@@ -19,7 +19,7 @@ static struct window **slot_find(const struct window *window)
 	for (struct window **slot = windows; slot < windows + MAX_WINDOWS; slot++)
 		if (*slot == window)
 			return slot;
-	return NULL;
+	return nullptr;
 }
 
 /* The kernel takes this advice for no other kind of memory. Files must keep their own pages. */
@@ -34,7 +34,7 @@ void window_open(struct window *window, char *base, size_t length)
 {
 	size_t page = getpagesize(), lead = -(uintptr_t)base % page;
 	size_t bytes = length > lead ? (length - lead) / page * page : 0;
-	struct window **slot = slot_find(NULL);
+	struct window **slot = slot_find(nullptr);
 	char *start = base + lead;
 	uint64_t offset;
 	bool held;
@@ -74,7 +74,7 @@ static bool is_still_mapped(const struct window *window, size_t at)
 
 static bool make_private(const struct window *window)
 {
-	void *copy = mmap(NULL, window->bytes, PROT_READ | PROT_WRITE,
+	void *copy = mmap(nullptr, window->bytes, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	struct iovec from = { window->start, window->bytes }, to = { copy, window->bytes };
 
@@ -93,12 +93,12 @@ void window_close(struct window *window)
 	bool held = node_hold(sim.node);
 
 	if (window->bytes) {
-		*slot_find(window) = NULL;
+		*slot_find(window) = nullptr;
 		/* A block that the program might still have mapped is never used again. */
 		if (is_still_mapped(window, 0) && is_still_mapped(window, window->bytes - 1) &&
 		    make_private(window))
 			arena_free(window->offset, window->bytes);
-		*window = (struct window){ 0 };
+		*window = (struct window){};
 	}
 	if (held)
 		node_leave(sim.node);
@@ -109,7 +109,7 @@ void windows_forget(void)
 	for (struct window **slot = windows; slot < windows + MAX_WINDOWS; slot++) {
 		if (*slot)
 			make_private(*slot);
-		*slot = NULL;
+		*slot = nullptr;
 	}
 }
 
@@ -119,6 +119,6 @@ char *window_find(const struct node *node, uint32_t key, const struct iovec *pla
 	size_t at = (uintptr_t)place->iov_base - (uintptr_t)window->start;
 
 	if (at >= window->bytes || place->iov_len > window->bytes - at)
-		return NULL;
+		return nullptr;
 	return (char *)node->arena + window->offset + at;
 }

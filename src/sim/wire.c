@@ -45,7 +45,7 @@ void wire_book(struct qp *qp, struct request *request)
 	const struct device_settings *own = qp->device->settings;
 	uint64_t ordinal = ++qp->device->requests;
 	struct node *node = request_node(qp, request);
-	const struct shared_qp *target = node ? &node->qps[qpn_index(request->qpn)] : NULL;
+	const struct shared_qp *target = node ? &node->qps[qpn_index(request->qpn)] : nullptr;
 	bool has_target = target && target->state != IBV_QPS_RESET && target->attr.port_num;
 	const struct device_settings *far = has_target ? &node->devices[target->device] : own;
 	uint64_t delay_ns = MAX(latency_ns(own, ordinal), latency_ns(far, ordinal));

@@ -36,7 +36,7 @@ static struct instant origin;
 static struct instant read_both_clocks(void)
 {
 	uint64_t tightest = UINT64_MAX;
-	struct instant best = { 0 };
+	struct instant best = {};
 
 	for (int attempt = 0; attempt < 5; attempt++) {
 		uint64_t before = clock_ticks();

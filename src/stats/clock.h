@@ -2,7 +2,6 @@
 
 #include "base/wait.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Ticks come from the invariant cycle counter where there is one, and are nanoseconds elsewhere. */

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* What a run ran on, as plain data: read back from the device, never echoed from the options. */

@@ -2,7 +2,6 @@
 
 #include "base/compiler.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /*

@@ -3,7 +3,6 @@
 #include "stats/histogram.h"
 #include "stats/track.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* What a run measured, as plain data in base units. docs/figures.md defines each figure. */
@@ -69,7 +68,7 @@ struct flow {
 
 /* The samples behind a latency summary. They live only as long as the call that passes them. */
 struct distribution {
-	const struct histogram *histogram; /* NULL when the figures are the peer's */
+	const struct histogram *histogram; /* nullptr when the figures are the peer's */
 	double ns_per_unit;		   /* of the histogram and the samples; includes halving */
 	double ticks_per_ns;		   /* for -C */
 	uint64_t *samples;		   /* in time order, with -U or -H; the report may sort */
@@ -108,7 +107,7 @@ struct run {
 	struct rate background; /* with --load */
 
 	struct cpu_load cpu;
-	const struct counter_changes *counters, *peer_counters; /* or NULL */
+	const struct counter_changes *counters, *peer_counters; /* or nullptr */
 	const struct thread_result *threads;
 	uint32_t thread_count;
 	const struct qp_result *qps;

@@ -13,7 +13,7 @@ char *shell_quote(const char *word)
 	char *quoted = allocate(strlen(word) + 1, strlen(ESCAPED_QUOTE), "a command");
 
 	if (!quoted)
-		return NULL;
+		return nullptr;
 
 	char *end = stpcpy(quoted, quote);
 

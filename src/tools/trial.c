@@ -116,7 +116,7 @@ int trial_start(struct trial *trial, enum test test, char **argv, uint64_t limit
 {
 	*trial = (struct trial){ .start_ns = monotonic_ns(), .limit_ns = limit_ns };
 	trial->deadline_ns = trial->start_ns + limit_ns;
-	trial->shared = mmap(NULL, sizeof(*trial->shared), PROT_READ | PROT_WRITE,
+	trial->shared = mmap(nullptr, sizeof(*trial->shared), PROT_READ | PROT_WRITE,
 			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (trial->shared == MAP_FAILED)
 		return fail(STATUS_SETUP, "cannot map memory: %s", strerror(errno));

@@ -47,7 +47,7 @@ struct trial {
 /* Whether a tool may pass the option on: not if it redirects the results, or never ends. */
 bool trial_takes(const struct option_row *row);
 
-/* `argv` is that of the test's program, and ends with NULL. */
+/* `argv` is that of the test's program, and ends with nullptr. */
 int trial_start(struct trial *trial, enum test test, char **argv, uint64_t limit_ns);
 
 /*

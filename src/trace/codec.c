@@ -37,16 +37,15 @@ void codec_close(struct codec *codec)
 {
 	ZSTD_freeCCtx(codec->packer);
 	ZSTD_freeDCtx(codec->unpacker);
-	*codec = (struct codec){ 0 };
+	*codec = (struct codec){};
 }
 
 #else
 
 const bool codec_is_available = false;
 
-ssize_t codec_pack(struct codec *codec, void *to, size_t room, const void *from, size_t bytes)
+ssize_t codec_pack(struct codec *, void *, size_t, const void *, size_t)
 {
-	(void)codec, (void)to, (void)room, (void)from, (void)bytes;
 	return -1;
 }
 
@@ -55,9 +54,8 @@ ssize_t codec_unpack(struct codec *codec, void *to, size_t room, const void *fro
 	return codec_pack(codec, to, room, from, bytes);
 }
 
-void codec_close(struct codec *codec)
+void codec_close(struct codec *)
 {
-	(void)codec;
 }
 
 #endif

@@ -30,7 +30,7 @@ void encoder_open(struct encoder *encoder, int fd, uint64_t patience_ns)
 	encoder->error = 0;
 	encoder->thread = -1;
 	encoder->filled = 0;
-	encoder->codec = (struct codec){ 0 };
+	encoder->codec = (struct codec){};
 	put_bytes(encoder, TRACE_MAGIC, TRACE_MAGIC_BYTES);
 	put_word(encoder, TRACE_VERSION);
 }

@@ -67,5 +67,5 @@ const char *trace_value_name(enum trace_field_kind kind, uint64_t value)
 		return state_names[value];
 	if (kind == FIELD_ASYNC_EVENT && value <= IBV_EVENT_WQ_FATAL)
 		return ibv_event_type_str((enum ibv_event_type)value);
-	return NULL;
+	return nullptr;
 }

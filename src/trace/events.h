@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* What a trace can hold. The numbers are the file's: add at the end of a list, and reuse none. */
@@ -126,5 +125,5 @@ static inline bool trace_is_slower(const struct trace_event *event, uint64_t lim
 	return trace_declarations[event->type].request && event->values[TRACE_SPAN] > limit;
 }
 
-/* The word for a resource's kind, a QP's state or an asynchronous event; otherwise NULL. */
+/* The word for a resource's kind, a QP's state or an asynchronous event; otherwise nullptr. */
 const char *trace_value_name(enum trace_field_kind kind, uint64_t value);

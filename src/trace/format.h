@@ -43,7 +43,7 @@ static inline uint8_t *varint_put(uint8_t *to, uint64_t value)
 	return to;
 }
 
-/* NULL if the number does not end before `end`, or is too long. */
+/* nullptr if the number does not end before `end`, or is too long. */
 static inline const uint8_t *varint_get(const uint8_t *from, const uint8_t *end, uint64_t *value)
 {
 	uint64_t sum = 0;
@@ -57,7 +57,7 @@ static inline const uint8_t *varint_get(const uint8_t *from, const uint8_t *end,
 			return from;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Makes small differences of either sign small numbers. */

@@ -44,7 +44,7 @@ struct trace_lane *trace_lane_open(uint32_t thread, uint32_t connection_count, u
 	if (!lane || open_queues(lane, connection_count, send_depth) ||
 	    !(lane->source = trace_add_source(thread))) {
 		trace_lane_close(lane);
-		return NULL;
+		return nullptr;
 	}
 	lane->ring = &lane->source->ring;
 	return lane;
@@ -136,6 +136,6 @@ void trace_lane_end(struct trace_lane *lane)
 		queue->consumer = queue->producer;
 	}
 	trace_lane_sample(lane, now);
-	ring_push(lane->ring, TRACE_RUN_END, 0, now, 0, NULL, 0);
+	ring_push(lane->ring, TRACE_RUN_END, 0, now, 0, nullptr, 0);
 	__atomic_store_n(&lane->source->running, false, __ATOMIC_SEQ_CST);
 }

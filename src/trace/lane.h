@@ -19,7 +19,7 @@ struct trace_queue {
 	struct trace_post {
 		uint64_t last_signalled; /* as a position */
 		uint64_t ticks;
-	} * posts;
+	} *posts;
 	uint32_t oldest_post, next_post, post_mask;
 };
 

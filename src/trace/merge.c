@@ -71,12 +71,12 @@ static struct merge_block *take_block(struct merge *merge)
 	}
 	while (!merge->spare)
 		if (release_earliest(merge))
-			return NULL;
+			return nullptr;
 
 	struct merge_block *block = merge->spare;
 
 	merge->spare = block->next;
-	block->next = NULL;
+	block->next = nullptr;
 	block->taken = block->filled = 0;
 	return block;
 }
@@ -120,5 +120,5 @@ void merge_close(struct merge *merge)
 	while (merge->heap_size)
 		free_blocks(merge->heap[--merge->heap_size]->first);
 	free_blocks(merge->spare);
-	merge->spare = NULL;
+	merge->spare = nullptr;
 }

@@ -64,13 +64,13 @@ static ssize_t read_bytes(struct reader *reader, void *to, size_t bytes)
 static void learn_fact(struct trace_file *file, const char *key, const char *value)
 {
 	if (!strcmp(key, FACT_START))
-		file->start_unix_ns = strtoull(value, NULL, 10);
+		file->start_unix_ns = strtoull(value, nullptr, 10);
 	if (!strcmp(key, FACT_SLOW))
-		file->slow_ns = strtoull(value, NULL, 10);
+		file->slow_ns = strtoull(value, nullptr, 10);
 	if (strncmp(key, FACT_COUNTER, strlen(FACT_COUNTER)) != 0)
 		return;
 
-	unsigned long index = strtoul(key + strlen(FACT_COUNTER), NULL, 10);
+	unsigned long index = strtoul(key + strlen(FACT_COUNTER), nullptr, 10);
 
 	if (index < TRACE_MAX_COUNTERS)
 		snprintf(file->counters[index], TRACE_NAME_BYTES, "%.*s", TRACE_NAME_BYTES - 1,
@@ -227,7 +227,7 @@ int trace_read(int fd, const char *name, struct trace_file *file, struct trace_t
 {
 	struct reader *reader = allocate(1, sizeof(*reader), "reading a trace");
 
-	*file = (struct trace_file){ 0 };
+	*file = (struct trace_file){};
 	if (!reader)
 		return -1;
 	reader->fd = fd;

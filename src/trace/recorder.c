@@ -32,7 +32,7 @@ static struct recorder {
 	uint32_t counter_count;
 	char counters[TRACE_MAX_COUNTERS][TRACE_NAME_BYTES];
 	char path[PATH_MAX];
-} * recorder;
+} *recorder;
 
 static void free_recorder(void)
 {
@@ -45,7 +45,7 @@ static void free_recorder(void)
 	}
 	ring_close(&writer->notes.ring);
 	free(recorder);
-	recorder = NULL;
+	recorder = nullptr;
 }
 
 int trace_open(uint64_t slow_ns)
@@ -64,7 +64,7 @@ int trace_open(uint64_t slow_ns)
 	recorder->start_unix_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 	writer->slow_ns = slow_ns;
 	writer->path = recorder->path;
-	pthread_mutex_init(&writer->notes_lock, NULL);
+	pthread_mutex_init(&writer->notes_lock, nullptr);
 	if (!ring_open(&writer->notes.ring, NOTES_BYTES))
 		return 0;
 	free_recorder();
@@ -84,7 +84,7 @@ static int open_for_writing(const char *path, uint64_t patience_ns)
 		if (monotonic_ns() >= deadline_ns)
 			return fail(STATUS_SETUP,
 				    "cannot write the trace to %s: the pipe has no reader", path);
-		if (wait_for(NULL, 0, monotonic_ns() + READER_GLANCE_NS))
+		if (wait_for(nullptr, 0, monotonic_ns() + READER_GLANCE_NS))
 			return -1;
 	}
 	return fd;
@@ -204,7 +204,7 @@ struct source *trace_add_source(uint32_t thread)
 		bytes /= 2;
 	if (!source || ring_open(&source->ring, bytes)) {
 		free(source);
-		return NULL;
+		return nullptr;
 	}
 	source->thread = (uint16_t)thread;
 	__atomic_store_n(&recorder->writer.lanes[thread], source, __ATOMIC_SEQ_CST);

@@ -35,7 +35,7 @@ bool trace_has_failed(void);
 
 /* Notes of what is not traffic, from any thread. They keep errno. */
 
-/* Does nothing for NULL. Returns the object, so that it can wrap the call that makes it. */
+/* Does nothing for nullptr. Returns the object, so that it can wrap the call that makes it. */
 void *trace_allocated(enum trace_resource kind, void *object);
 
 /* Likewise wraps the call that releases the object, and returns its `error`. */

@@ -16,7 +16,7 @@ int ring_open(struct trace_ring *ring, size_t bytes)
 
 	*ring = (struct trace_ring){ .room = words, .mask = words - 1 };
 
-	void *memory = mmap(NULL, mapped_bytes(ring), PROT_READ | PROT_WRITE,
+	void *memory = mmap(nullptr, mapped_bytes(ring), PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (memory == MAP_FAILED)
@@ -31,7 +31,7 @@ void ring_close(struct trace_ring *ring)
 {
 	if (ring->words)
 		munmap(ring->words, mapped_bytes(ring));
-	*ring = (struct trace_ring){ 0 };
+	*ring = (struct trace_ring){};
 }
 
 bool ring_find_room(struct trace_ring *ring, uint64_t ticks)

@@ -26,7 +26,7 @@ bool signal_lock_take(struct signal_lock *lock, uint64_t deadline_ns)
 		return true;
 	__atomic_add_fetch(&lock->waiters, 1, __ATOMIC_RELAXED);
 	do
-		poll(NULL, 0, 1);
+		poll(nullptr, 0, 1);
 	while (!(taken = try_take(lock, self)) && monotonic_ns() < deadline_ns);
 	__atomic_sub_fetch(&lock->waiters, 1, __ATOMIC_RELAXED);
 	return taken;

@@ -42,7 +42,7 @@ static void write_event(struct source *source, struct drain *drain, struct trace
 static void let_go(struct source *source, struct drain *drain, uint64_t end, uint64_t from_ticks)
 {
 	uint64_t position = source->ring.tail;
-	struct trace_event event = { 0 };
+	struct trace_event event = {};
 
 	while (position < end) {
 		position = ring_peek(&source->ring, position, &event);
@@ -80,7 +80,7 @@ bool source_drain(struct source *source, struct drain *drain, uint64_t most)
 {
 	uint64_t head = ring_head(&source->ring);
 	uint64_t most_held = (source->ring.mask + 1) / HELD_SHARE;
-	struct trace_event event = { 0 };
+	struct trace_event event = {};
 
 	for (; most && source->seen < head; most--) {
 		uint64_t position = source->seen;

@@ -25,7 +25,7 @@ int writer_check(struct writer *writer, int error)
 		return 0;
 	if (__atomic_exchange_n(&writer->failed, true, __ATOMIC_RELAXED))
 		return -1;
-	if (error == ECANCELED && wait_for(NULL, 0, 0))
+	if (error == ECANCELED && wait_for(nullptr, 0, 0))
 		return -1;
 	return fail(STATUS_SETUP, "cannot write the trace to %s: %s", writer->path,
 		    error == ETIMEDOUT ? "its reader has stopped reading (--timeout)"
@@ -114,16 +114,15 @@ static void write_last_words(struct writer *writer, int signal_number)
 	encoder_flush(&writer->encoder);
 }
 
-static void take_fatal_signal(int signal_number, siginfo_t *info, void *context)
+static void take_fatal_signal(int signal_number, siginfo_t *info, void *)
 {
 	int saved_errno = errno;
 	size_t index = 0;
 
-	(void)context;
 	write_last_words(guarded, signal_number);
 	while (fatal_signals[index] != signal_number)
 		index++;
-	sigaction(signal_number, &earlier_actions[index], NULL);
+	sigaction(signal_number, &earlier_actions[index], nullptr);
 	/* A fault that comes again shows a debugger or a core file where it was. */
 	if (index >= FAULT_SIGNALS || info->si_code <= 0)
 		raise(signal_number);
@@ -137,18 +136,18 @@ static void guard(struct writer *writer)
 	guarded = writer;
 	sigfillset(&action.sa_mask);
 	for (size_t i = 0; i < ARRAY_LENGTH(fatal_signals); i++) {
-		sigaction(fatal_signals[i], NULL, &earlier_actions[i]);
+		sigaction(fatal_signals[i], nullptr, &earlier_actions[i]);
 		/* Only a fault is fatal where ignored or handled, or to a container's init. */
 		if (i < FAULT_SIGNALS ||
 		    (earlier_actions[i].sa_handler == SIG_DFL && getpid() != 1))
-			sigaction(fatal_signals[i], &action, NULL);
+			sigaction(fatal_signals[i], &action, nullptr);
 	}
 }
 
 static void unguard(void)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(fatal_signals); i++)
-		sigaction(fatal_signals[i], &earlier_actions[i], NULL);
+		sigaction(fatal_signals[i], &earlier_actions[i], nullptr);
 }
 
 /* A handler that interrupted this thread would find the lock taken, and could not drain the rings.
@@ -160,7 +159,7 @@ static void leave_signals_to_others(void)
 	sigemptyset(&signals);
 	for (size_t i = FAULT_SIGNALS; i < ARRAY_LENGTH(fatal_signals); i++)
 		sigaddset(&signals, fatal_signals[i]);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 /* A process can outlive its fatal signal, whose handler then has the lock for good. */
@@ -195,7 +194,7 @@ static void *write_until_ending(void *argument)
 	struct writer *writer = argument;
 	struct pollfd wake = { .fd = writer->wake_fd, .events = POLLIN };
 	uint64_t flush_ns = 0;
-	cpu_set_t allowed = { 0 }, used = { 0 };
+	cpu_set_t allowed = {}, used = {};
 
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	leave_signals_to_others();
@@ -218,7 +217,7 @@ static void *write_until_ending(void *argument)
 		if (!more)
 			poll(&wake, 1, ROUND_MS);
 	}
-	return NULL;
+	return nullptr;
 }
 
 int writer_start(struct writer *writer)
@@ -227,7 +226,7 @@ int writer_start(struct writer *writer)
 
 	int error = writer->wake_fd < 0
 			    ? errno
-			    : pthread_create(&writer->thread, NULL, write_until_ending, writer);
+			    : pthread_create(&writer->thread, nullptr, write_until_ending, writer);
 
 	if (error) {
 		if (writer->wake_fd >= 0)
@@ -246,7 +245,7 @@ int writer_finish(struct writer *writer)
 	if (writer->started) {
 		__atomic_store_n(&writer->ending, true, __ATOMIC_RELEASE);
 		eventfd_write(writer->wake_fd, 1);
-		pthread_join(writer->thread, NULL);
+		pthread_join(writer->thread, nullptr);
 		close(writer->wake_fd);
 		unguard();
 	}

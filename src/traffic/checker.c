@@ -28,7 +28,7 @@ int checker_open(struct checker *checker, const struct endpoint *endpoint,
 void checker_close(struct checker *checker)
 {
 	free(checker->copy);
-	*checker = (struct checker){ 0 };
+	*checker = (struct checker){};
 }
 
 static int store(struct checker *checker, const struct buffer *buffer, uint64_t offset,
@@ -49,7 +49,7 @@ static const uint8_t *load(struct checker *checker, const struct buffer *buffer,
 			 checker->payload_bytes))
 		return checker->copy;
 	fault_set(checker->fault, (struct fault){ .kind = FAULT_RECORDED });
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t slot_offset(const struct checker *checker, uint64_t sequence)

@@ -16,7 +16,7 @@ int completions_open(struct completions *completions, const struct endpoint *end
 	if (endpoint->plan.workload->latency)
 		batch = 1;
 	*completions = (struct completions){
-		.cq = set->count == 1 ? set->cqs[0] : NULL,
+		.cq = set->count == 1 ? set->cqs[0] : nullptr,
 		.batch = batch ? (int)batch : DYNAMIC_POLL_BATCH,
 		.set = set,
 		.fault = fault,
@@ -36,7 +36,7 @@ int completions_open(struct completions *completions, const struct endpoint *end
 void completions_close(struct completions *completions)
 {
 	free(completions->entries);
-	*completions = (struct completions){ 0 };
+	*completions = (struct completions){};
 }
 
 int completions_poll_in_turn(struct completions *completions)
@@ -62,7 +62,7 @@ int completions_sleep(const struct endpoint *endpoint, uint64_t timeout_ns, stru
 	void *context;
 
 	/* Without a timeout, one system call is enough: the watcher's signal ends the read. */
-	if (timeout_ns != NO_DEADLINE && ppoll(&channel, 1, &timeout, NULL) <= 0)
+	if (timeout_ns != NO_DEADLINE && ppoll(&channel, 1, &timeout, nullptr) <= 0)
 		return 0;
 	if (ibv_get_cq_event(endpoint->channel, &cq, &context))
 		return errno == EINTR ? 0 : fault_in_call(fault, "ibv_get_cq_event", errno);

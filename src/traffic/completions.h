@@ -7,7 +7,7 @@
 
 /* Reads a set of CQs as if it were one. */
 struct completions {
-	struct ibv_cq *cq; /* the set's only one, or NULL */
+	struct ibv_cq *cq; /* the set's only one, or nullptr */
 	int batch;
 	struct ibv_wc *entries;
 	const struct cq_set *set;

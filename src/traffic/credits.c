@@ -41,7 +41,7 @@ int credits_open(struct credits *credits, struct poster *poster)
 void credits_close(struct credits *credits)
 {
 	free(credits->accounts);
-	*credits = (struct credits){ 0 };
+	*credits = (struct credits){};
 }
 
 int credits_prepare(struct credits *credits, double ticks_per_ns)

@@ -7,7 +7,7 @@ enum outcome exchange_send_probe(struct lane *lane, uint32_t number)
 	struct request request = { .immediate = number };
 
 	if (poster_post_control(&lane->sender.poster, request_id(0, CONTROL_REQUEST),
-				IBV_WR_SEND_WITH_IMM, &request, NULL))
+				IBV_WR_SEND_WITH_IMM, &request, nullptr))
 		return FAILED;
 
 	enum outcome outcome = await_completion(lane);

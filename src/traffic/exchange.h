@@ -26,7 +26,7 @@ struct exchange {
 	struct lane *lane;
 	struct send_queue *queue;
 	const struct connection *connection;
-	uint8_t *tag_out; /* NULL, as is the next, where the CPU must not touch the buffer */
+	uint8_t *tag_out; /* nullptr, as is the next, where the CPU must not touch the buffer */
 	const uint8_t *tag_in;
 	uint8_t tag_sent, tag_seen;
 	uint32_t probes_before_ping;

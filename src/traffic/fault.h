@@ -1,7 +1,6 @@
 #pragma once
 
 #include <infiniband/verbs.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Why a loop gave up. Loops print nothing: the cause is named once peer and ports are heard too. */

@@ -31,7 +31,7 @@ int lane_open(struct lane *lane, const struct lane_plan *plan)
 {
 	const struct endpoint *endpoint = plan->endpoint;
 	const struct workload *workload = endpoint->plan.workload;
-	struct checker *checker = workload->validate ? &lane->checker : NULL;
+	struct checker *checker = workload->validate ? &lane->checker : nullptr;
 	struct fault *fault = &lane->fault;
 
 	lane->endpoint = endpoint;
@@ -57,9 +57,9 @@ void lane_close(struct lane *lane)
 	free(lane->latency.in_window);
 	free(lane->latency.in_margins);
 	free(lane->latency.samples);
-	lane->latency = (struct latency_record){ 0 };
+	lane->latency = (struct latency_record){};
 	trace_lane_close(lane->trace);
-	lane->sender.trace = lane->trace = NULL;
+	lane->sender.trace = lane->trace = nullptr;
 	receiver_close(&lane->receiver);
 	credits_close(&lane->credits);
 	sender_close(&lane->sender);

@@ -41,8 +41,8 @@ struct lane_job {
 
 struct latency_record {
 	struct histogram *in_window, *in_margins;
-	struct histogram *current; /* one of those; NULL in the warm-up */
-	uint64_t *samples;	   /* or NULL */
+	struct histogram *current; /* one of those; nullptr in the warm-up */
+	uint64_t *samples;	   /* or nullptr */
 	uint64_t sample_count, sample_room;
 	uint64_t lost_pings;
 };
@@ -69,7 +69,7 @@ struct lane {
 	struct checker checker;
 	struct latency_record latency;
 	uint32_t probes_sent;
-	struct trace_lane *trace; /* NULL without --trace */
+	struct trace_lane *trace; /* nullptr without --trace */
 };
 
 struct lane_plan {
@@ -111,7 +111,7 @@ static inline void lane_stop(struct lane *lane, enum stop stop)
 /* Waits for the run's other lanes, starts the meters, and returns the time at which all start. */
 uint64_t lane_start(struct lane *lane);
 
-/* Counts exchanges that have just ended. Returns their histogram, or NULL before the start. */
+/* Counts exchanges that have just ended. Returns their histogram, or nullptr before the start. */
 ALWAYS_INLINE struct histogram *lane_count_answers(struct lane *lane, uint64_t end, uint64_t count)
 {
 	struct latency_record *latency = &lane->latency;

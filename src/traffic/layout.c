@@ -56,7 +56,7 @@ struct layout layout_plan(const struct workload *workload, uint32_t rx_depth, ui
 struct cycle layout_cycle(const struct layout *layout, uint32_t size_bytes)
 {
 	if (!layout->cycles || size_bytes > layout->cycle_bytes / 2)
-		return (struct cycle){ 0 };
+		return (struct cycle){};
 
 	uint32_t stride = roundup(size_bytes, layout->line_bytes);
 

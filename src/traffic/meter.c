@@ -21,7 +21,7 @@ void meter_start(struct meter *meter, uint64_t now, struct window window)
 	meter->phase = window.open_after ? METER_BEFORE : METER_OPEN;
 	meter->opened = meter->closed = (struct mark){ now, 0 };
 	meter->track.count = 0;
-	track_add(&meter->track, (struct track_point){ 0 });
+	track_add(&meter->track, (struct track_point){});
 	schedule(meter);
 }
 

@@ -3,8 +3,6 @@
 #include "base/compiler.h"
 #include "stats/track.h"
 
-#include <stdbool.h>
-
 /*
  * Times one direction of a run. The window runs from the last completion before it should open to
  * the first after it should close: a whole number of messages, and every stall in between.

@@ -100,7 +100,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 	/* No peer waits on a read, so unless its rate is reported, recording is left out of it. */
 	const bool records_between = !general && variant != VARIANT_UNTIMED &&
 				     answer == ANSWER_COMPLETION && lane->job.count != ENDLESS;
-	struct trace_lane *trace = general || variant == VARIANT_TRACED ? lane->trace : NULL;
+	struct trace_lane *trace = general || variant == VARIANT_TRACED ? lane->trace : nullptr;
 	uint64_t begin = 0, now = variant == VARIANT_UNTIMED ? 0 : clock_ticks();
 	enum outcome outcome = ARRIVED;
 
@@ -132,7 +132,7 @@ ALWAYS_INLINE int exchange_messages(struct exchange *exchange, uint64_t count,
 						 begin);
 			if (!general || outcome != LOST)
 				break;
-			lane->latency.lost_pings += lane->latency.current != NULL;
+			lane->latency.lost_pings += lane->latency.current != nullptr;
 			begin = 0;
 			continue;
 		}
@@ -224,7 +224,7 @@ int ping_pong_prepare(struct lane *lane, bool before_connecting)
 {
 	const struct workload *workload = lane->endpoint->plan.workload;
 
-	lane->latency.current = NULL;
+	lane->latency.current = nullptr;
 	histogram_reset(lane->latency.in_window);
 	histogram_reset(lane->latency.in_margins);
 	lane->latency.sample_count = lane->latency.lost_pings = 0;
@@ -243,7 +243,7 @@ int ping_pong_prepare(struct lane *lane, bool before_connecting)
 static uint8_t *last_byte(const struct buffer *buffer, uint32_t size_bytes)
 {
 	return buffer->region && buffer->region->host ? buffer_bytes(buffer) + size_bytes - 1
-						      : NULL;
+						      : nullptr;
 }
 
 int ping_pong_run(struct lane *lane)

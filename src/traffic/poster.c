@@ -52,7 +52,7 @@ void poster_close(struct poster *poster)
 {
 	free(poster->chain.requests);
 	free(poster->chain.sges);
-	*poster = (struct poster){ 0 };
+	*poster = (struct poster){};
 }
 
 void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t size_bytes,
@@ -68,7 +68,7 @@ void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t
 	poster->moderation = moderation;
 	poster->flags =
 		carries_data && poster->size_bytes <= endpoint->inline_bytes ? IBV_SEND_INLINE : 0;
-	poster->chain.queue = NULL;
+	poster->chain.queue = nullptr;
 	poster->post = poster_choose_post(poster);
 }
 

@@ -52,7 +52,7 @@ struct poster {
 	bool rotates; /* the messages differ, so a list may not start the cycle again */
 	void (*set_destination)(const struct connection *connection);
 	const struct endpoint *endpoint;
-	struct checker *checker; /* NULL without validation */
+	struct checker *checker; /* nullptr without validation */
 	struct fault *fault;
 	struct ibv_send_wr request;
 	struct ibv_sge sge;

@@ -64,7 +64,7 @@ static int build_chain(struct poster *poster, struct send_queue *queue, uint32_t
 			return -1;
 		chain->sges[i] = (struct ibv_sge){ request.local, poster->size_bytes, queue->lkey };
 		wr->wr_id = request_id(queue->index, group);
-		wr->next = i + 1 < length ? wr + 1 : NULL;
+		wr->next = i + 1 < length ? wr + 1 : nullptr;
 		wr->send_flags = poster->flags;
 		address_request(wr, connection, &request, queue->rkey);
 		if (!--until) {
@@ -74,7 +74,7 @@ static int build_chain(struct poster *poster, struct send_queue *queue, uint32_t
 	}
 	if (poster->rotates)
 		queue->offset = (uint32_t)offset;
-	chain->queue = poster->checker || poster->rotates ? NULL : queue;
+	chain->queue = poster->checker || poster->rotates ? nullptr : queue;
 	chain->length = length;
 	chain->group_before = queue->group;
 	chain->until_before = queue->until_signal;
@@ -122,11 +122,10 @@ static void bind_request(struct poster *poster, const struct send_queue *queue)
 	poster->chain.queue = queue;
 }
 
-static int post_request_again(struct poster *poster, struct send_queue *queue, uint32_t count)
+static int post_request_again(struct poster *poster, struct send_queue *queue, uint32_t)
 {
 	struct ibv_send_wr *refused;
 
-	(void)count;
 	if (UNLIKELY(poster->chain.queue != queue))
 		bind_request(poster, queue);
 
@@ -338,9 +337,9 @@ static int post_rdma(struct poster *poster, struct send_queue *queue, uint32_t c
 	X(compare_swap, IBV_WR_ATOMIC_CMP_AND_SWP)
 
 #define DEFINE_POST(name, call)                                                                    \
-	static int name(struct poster *poster, struct send_queue *queue, uint32_t count)           \
+	static int name(struct poster *poster, struct send_queue *queue,                           \
+			[[maybe_unused]] uint32_t count)                                           \
 	{                                                                                          \
-		(void)count;                                                                       \
 		return call;                                                                       \
 	}
 
@@ -396,12 +395,12 @@ int poster_post_control(struct poster *poster, uint64_t id, enum ibv_wr_opcode o
 		begin_operation(qp, opcode, connection->remote.mailbox_rkey, request);
 		if (poster->set_destination)
 			poster->set_destination(connection);
-		ibv_wr_set_sge_list(qp, sge != NULL, sge);
+		ibv_wr_set_sge_list(qp, sge != nullptr, sge);
 		error = ibv_wr_complete(qp);
 	} else {
 		struct ibv_send_wr *refused, wr = { .wr_id = id,
 						    .sg_list = sge,
-						    .num_sge = sge != NULL,
+						    .num_sge = sge != nullptr,
 						    .opcode = opcode,
 						    .send_flags = IBV_SEND_SIGNALED };
 

@@ -71,7 +71,7 @@ static uint32_t connection_of(const struct receiver *receiver, const struct ibv_
 					       ? bsearch(&wanted, receiver->by_number,
 							 receiver->endpoint->plan.connection_count,
 							 sizeof(wanted), compare_numbers)
-					       : NULL;
+					       : nullptr;
 
 	return found ? found->connection : request_connection(entry->wr_id);
 }
@@ -149,7 +149,7 @@ static int open_lists(struct receiver *receiver)
 		/* EFA drops a receive that has no buffer. */
 		receiver->sges[i].length = MAX(receiver->layout->receive_bytes, 1);
 		receiver->requests[i] = (struct ibv_recv_wr){
-			.next = i + 1 < length ? &receiver->requests[i + 1] : NULL,
+			.next = i + 1 < length ? &receiver->requests[i + 1] : nullptr,
 			.sg_list = &receiver->sges[i],
 			.num_sge = 1,
 		};
@@ -252,7 +252,7 @@ void receiver_close(struct receiver *receiver)
 	free(receiver->by_number);
 	free(receiver->requests);
 	free(receiver->sges);
-	*receiver = (struct receiver){ 0 };
+	*receiver = (struct receiver){};
 }
 
 int receiver_prepare(struct receiver *receiver, uint32_t size_bytes, bool first_run)

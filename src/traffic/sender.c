@@ -25,7 +25,7 @@ void sender_close(struct sender *sender)
 	completions_close(&sender->completions);
 	poster_close(&sender->poster);
 	free(sender->queues);
-	sender->queues = NULL;
+	sender->queues = nullptr;
 }
 
 void sender_prepare(struct sender *sender, const struct layout *layout, uint32_t size_bytes)
@@ -40,7 +40,7 @@ void sender_prepare(struct sender *sender, const struct layout *layout, uint32_t
 
 void sender_load(struct sender *sender, uint64_t count)
 {
-	sender->first_ready = NULL;
+	sender->first_ready = nullptr;
 	sender->end_of_ready = &sender->first_ready;
 	sender->posted = sender->completed = sender->target = sender->budget = 0;
 	sender->batches = sender->batches_waited_for = sender->reaped_ticks = 0;
@@ -113,7 +113,7 @@ static int refill_queue(struct sender *sender, struct send_queue *queue, bool pa
 	uint64_t room = MIN(queue->checked + sender->depth, queue->target) - queue->posted;
 	uint64_t posted_before = queue->posted;
 	uint64_t count = room;
-	bool signal_last = sender->poster.checker != NULL;
+	bool signal_last = sender->poster.checker != nullptr;
 
 	if (sender->credits->kind) {
 		uint32_t credits = credits_left(sender->credits, queue);

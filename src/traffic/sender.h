@@ -64,7 +64,7 @@ ALWAYS_INLINE void sender_make_ready(struct sender *sender, struct send_queue *q
 	if (queue->ready)
 		return;
 	queue->ready = true;
-	queue->next_ready = NULL;
+	queue->next_ready = nullptr;
 	*sender->end_of_ready = queue;
 	sender->end_of_ready = &queue->next_ready;
 }
@@ -95,7 +95,7 @@ ALWAYS_INLINE int sender_post(struct sender *sender, struct send_queue *queue, u
 ALWAYS_INLINE int sender_post_traced(struct sender *sender, struct send_queue *queue,
 				     uint32_t count, bool signal_last)
 {
-	struct trace_lane *trace = count ? sender->trace : NULL;
+	struct trace_lane *trace = count ? sender->trace : nullptr;
 	uint64_t now = trace && !sender->reaped_ticks ? clock_ticks() : sender->reaped_ticks;
 	uint64_t before = queue->posted;
 
@@ -127,7 +127,7 @@ ALWAYS_INLINE int sender_refill(struct sender *sender, const enum variant varian
 					      : sender_post(sender, queue, count, false))
 			return -1;
 	}
-	sender->first_ready = NULL;
+	sender->first_ready = nullptr;
 	sender->end_of_ready = &sender->first_ready;
 	return 0;
 }

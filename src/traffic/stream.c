@@ -104,7 +104,7 @@ NEVER_INLINE int flow_traced(struct lane *lane, uint64_t awaited, bool timed, bo
 
 static int flow_specialised(struct lane *lane, uint64_t awaited, bool timed)
 {
-	bool receives = lane->receiver.queues != NULL;
+	bool receives = lane->receiver.queues != nullptr;
 
 	if (lane->sender.poster.checker || lane->credits.kind || lane->job.paced_per_s > 0)
 		return flow_general(lane, awaited, timed, receives);

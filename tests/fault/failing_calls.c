@@ -15,7 +15,6 @@
 #include <link.h>
 #include <netdb.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,10 +31,8 @@ static const char *chosen_call;
 static atomic_long calls_until_fault;
 static int log_fd = -1;
 
-static int find_program_text(struct dl_phdr_info *program, size_t size, void *unused)
+static int find_program_text(struct dl_phdr_info *program, size_t, void *)
 {
-	(void)size;
-	(void)unused;
 	program_base = program->dlpi_addr;
 	for (int i = 0; i < program->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
@@ -48,7 +45,7 @@ static int find_program_text(struct dl_phdr_info *program, size_t size, void *un
 	return 1; /* the program is the first object */
 }
 
-__attribute__((constructor)) static void read_environment(void)
+[[gnu::constructor]] static void read_environment(void)
 {
 	const char *program = getenv("FAULT_PROGRAM");
 	const char *log_path = getenv("FAULT_LOG");
@@ -58,8 +55,8 @@ __attribute__((constructor)) static void read_environment(void)
 		return;
 	log_fd = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	chosen_call = getenv("FAULT_CALL");
-	calls_until_fault = nth ? strtol(nth, NULL, 10) : 1;
-	dl_iterate_phdr(find_program_text, NULL);
+	calls_until_fault = nth ? strtol(nth, nullptr, 10) : 1;
+	dl_iterate_phdr(find_program_text, nullptr);
 }
 
 UNCHECKED static bool is_in_program(const void *address)

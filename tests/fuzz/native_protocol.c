@@ -35,7 +35,7 @@ static void try_stream(const uint8_t *data, size_t size)
 {
 	static const struct config config = { .workload.qps = 1 };
 	struct replay replay = { data, size, size / 3 + 1 };
-	struct native_session session = { 0 };
+	struct native_session session = {};
 	struct peer peer = { .channel = replay_channel(&replay),
 			     .native = true,
 			     .session = &session,

@@ -77,9 +77,8 @@ static void check_agreed(struct workload client, struct workload server)
 	assert(!memcmp(&client, &server, sizeof(client)));
 }
 
-static void ignore_option(void *context, const char *name, const char *value, bool given)
+static void ignore_option(void *, const char *name, const char *value, bool)
 {
-	(void)context, (void)given;
 	assert(*name && value);
 }
 
@@ -93,7 +92,7 @@ static void try_offer(const struct config *server, const char *offer, const stru
 		return;
 	}
 	check_adopted(server, &adopted);
-	config_each_option(&adopted, ignore_option, NULL);
+	config_each_option(&adopted, ignore_option, nullptr);
 	if (client)
 		check_agreed(client->workload, adopted.workload);
 }
@@ -120,6 +119,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		try_offer(&server, offer, &client);
 	}
 	if (rest)
-		try_offer(&server, rest, NULL);
+		try_offer(&server, rest, nullptr);
 	return 0;
 }

@@ -29,19 +29,17 @@ static int replay_receive(struct channel *channel)
 	return bytes_append(&channel->inbox, replay->data - length, length);
 }
 
-static struct pollfd replay_watch(const struct channel *channel)
+static struct pollfd replay_watch(const struct channel *)
 {
 	static int always_ready = -1;
 
-	(void)channel;
 	if (always_ready < 0)
 		always_ready = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	return (struct pollfd){ .fd = always_ready, .events = POLLIN };
 }
 
-static void replay_close(struct channel *channel)
+static void replay_close(struct channel *)
 {
-	(void)channel;
 }
 
 static struct channel replay_channel(struct replay *replay)

@@ -37,7 +37,7 @@ static void try_record(enum record_form form, const uint8_t *data)
 
 static void try_block(const uint8_t *data, size_t length)
 {
-	const struct block zeros = { 0 };
+	const struct block zeros = {};
 	uint8_t encoded[BLOCK_LONG_BYTES];
 	struct block block, again;
 	char text[200];

@@ -19,9 +19,9 @@ static uint64_t read_ns(struct end *end, uint32_t length)
 /* --device sim0 --latency 100us,2ms: it applies to requests to the device too. */
 CASE(latency_cycles)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
-	for (struct end *end = &pair.a; end; end = end == &pair.a ? &pair.b : NULL) {
+	for (struct end *end = &pair.a; end; end = end == &pair.a ? &pair.b : nullptr) {
 		int prompt = 0;
 
 		for (int i = 0; i < SAMPLES; i++) {
@@ -39,7 +39,7 @@ CASE(latency_cycles)
 /* --stall 2:30ms */
 CASE(stall_holds_data_back_and_needs_no_poll)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	uint64_t start_ns = clock_ns();
 
 	post(&pair.a, IBV_WR_RDMA_WRITE, 1, 0);
@@ -55,7 +55,7 @@ CASE(stall_holds_data_back_and_needs_no_poll)
 /* --rate 8Mbps, which is a byte a microsecond. */
 CASE(rate_is_shared_by_a_ports_qps)
 {
-	struct pair one = pair_open((struct wishes){ 0 }), two = pair_open((struct wishes){ 0 });
+	struct pair one = pair_open((struct wishes){}), two = pair_open((struct wishes){});
 	uint64_t start_ns = clock_ns();
 
 	post(&one.a, IBV_WR_RDMA_WRITE, 10000, 0);
@@ -95,7 +95,7 @@ static void send_many(struct wishes wishes)
 /* The caller reads what arrived from the statistics. */
 CASE(count_rc)
 {
-	send_many((struct wishes){ 0 });
+	send_many((struct wishes){});
 }
 
 CASE(count_ud)
@@ -106,7 +106,7 @@ CASE(count_ud)
 /* --device sim1 --drop all */
 CASE(cut_device_is_unreachable_both_ways)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	uint64_t start_ns = clock_ns();
 
 	run(&pair.a, IBV_WR_RDMA_WRITE, 8, IBV_WC_RETRY_EXC_ERR);
@@ -118,9 +118,9 @@ CASE(cut_device_is_unreachable_both_ways)
 /* --corrupt 2:5, which each device counts for itself. */
 CASE(corrupt_inverts_one_byte_once)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
-	for (struct end *end = &pair.a; end; end = end == &pair.a ? &pair.b : NULL) {
+	for (struct end *end = &pair.a; end; end = end == &pair.a ? &pair.b : nullptr) {
 		for (int request = 1; request <= 3; request++) {
 			run(end, end == &pair.a ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ, 8,
 			    IBV_WC_SUCCESS);
@@ -146,7 +146,7 @@ static void expect_link_down(struct pair *pair)
 /* --link-down 2 */
 CASE(link_goes_down_by_count)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
 	run(&pair.a, IBV_WR_RDMA_WRITE, 8, IBV_WC_SUCCESS);
 	run(&pair.a, IBV_WR_RDMA_WRITE, 8, IBV_WC_SUCCESS);
@@ -158,7 +158,7 @@ CASE(link_goes_down_by_count)
 CASE(link_goes_down_by_time)
 {
 	uint64_t start_ns = clock_ns();
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
 	expect_link_down(&pair);
 	assert_true(clock_ns() - start_ns >= 20 * MS);
@@ -240,7 +240,7 @@ CASE(null_raises_events)
 		ibv_req_notify_cq(pair.a.cq, 0);
 		ibv_req_notify_cq(pair.b.cq, 0);
 		post(&pair.a, IBV_WR_SEND, 8, IBV_SEND_SIGNALED);
-		for (struct end *end = &pair.a; end; end = end == &pair.a ? &pair.b : NULL) {
+		for (struct end *end = &pair.a; end; end = end == &pair.a ? &pair.b : nullptr) {
 			struct ibv_cq *cq;
 			void *context;
 

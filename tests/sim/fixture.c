@@ -22,7 +22,7 @@ uint64_t clock_ns(void)
 
 void end_open(struct end *end, int device, struct wishes wishes)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_device **devices = ibv_get_device_list(nullptr);
 	struct ibv_qp_init_attr_ex init = {
 		.qp_type = wishes.type ?: IBV_QPT_RC,
 		.cap = { DEPTH, DEPTH, 2, 2, 64 },
@@ -40,13 +40,13 @@ void end_open(struct end *end, int device, struct wishes wishes)
 	ibv_free_device_list(devices);
 	assert_non_null(end->context);
 	init.pd = end->pd = ibv_alloc_pd(end->context);
-	end->channel = wishes.events ? ibv_create_comp_channel(end->context) : NULL;
+	end->channel = wishes.events ? ibv_create_comp_channel(end->context) : nullptr;
 	init.send_cq = init.recv_cq = end->cq =
 		ibv_create_cq(end->context, 2 * DEPTH, end, end->channel, 0);
 	end->qp = ibv_create_qp_ex(end->context, &init);
 	assert_non_null(end->qp);
-	end->buffer = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			   -1, 0);
+	end->buffer = mmap(nullptr, BUFFER_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	end->mr = ibv_reg_mr(end->pd, end->buffer, BUFFER_BYTES, FULL_ACCESS);
 	assert_non_null(end->mr);
 }
@@ -66,8 +66,8 @@ static struct ibv_ah_attr path_to(struct end *end, int device)
 		};
 	} else if (!port.lid && port.link_layer == IBV_LINK_LAYER_UNSPECIFIED) {
 		path.is_global = 1;
-		path.grh.dgid = (union ibv_gid){ .raw = { 0xfe, 0x80, [8] = 2, [11] = 0xff,
-							  0xfe, [15] = path.dlid } };
+		path.grh.dgid = (union ibv_gid){ .raw = { 0xfe, 0x80, [8] = 2, [11] = 0xff, 0xfe,
+							  [15] = path.dlid } };
 	}
 	return path;
 }
@@ -218,7 +218,7 @@ struct ibv_wc expect(struct end *end, enum ibv_wc_status status)
 
 void expect_nothing(struct end *end)
 {
-	assert_int_equal(ibv_poll_cq(end->cq, 1, &(struct ibv_wc){ 0 }), 0);
+	assert_int_equal(ibv_poll_cq(end->cq, 1, &(struct ibv_wc){}), 0);
 }
 
 void expect_event(struct end *end, enum ibv_event_type type)
@@ -252,5 +252,5 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc == 2 && i < case_count; i++)
 		if (!fnmatch(argv[1], cases[i].name, 0))
 			cases[chosen++] = cases[i];
-	return !chosen || _cmocka_run_group_tests(argv[1], cases, chosen, NULL, NULL);
+	return !chosen || _cmocka_run_group_tests(argv[1], cases, chosen, nullptr, nullptr);
 }

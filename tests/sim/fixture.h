@@ -6,7 +6,6 @@
 #include <infiniband/verbs.h>
 #include <setjmp.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -77,10 +76,10 @@ uint64_t clock_ns(void);
 void case_add(const char *name, CMUnitTestFunction function);
 #define CASE(name)                                                                                 \
 	static void name(void **state);                                                            \
-	__attribute__((constructor)) static void add_##name(void)                                  \
+	[[gnu::constructor]] static void add_##name(void)                                          \
 	{                                                                                          \
 		case_add(#name, name);                                                             \
 	}                                                                                          \
-	static void name(void **state __attribute__((unused)))
+	static void name(void **)
 
 #endif

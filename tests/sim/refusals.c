@@ -4,7 +4,7 @@
 static void expect_access_error(int64_t address_error, uint32_t key_error,
 				enum ibv_wr_opcode opcode, int access)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	struct ibv_mr *mr = ibv_reg_mr(pair.b.pd, pair.b.buffer, 64, access);
 
 	pair.a.remote_addr += address_error;
@@ -15,7 +15,7 @@ static void expect_access_error(int64_t address_error, uint32_t key_error,
 	run(&pair.a, IBV_WR_RDMA_WRITE, 0, IBV_WC_WR_FLUSH_ERR);
 	expect_event(&pair.b, IBV_EVENT_QP_ACCESS_ERR);
 	expect(&pair.b, IBV_WC_WR_FLUSH_ERR);
-	assert_memory_equal(pair.b.buffer, (uint8_t[72]){ 0 }, 72);
+	assert_memory_equal(pair.b.buffer, (uint8_t[72]){}, 72);
 	ibv_dereg_mr(mr);
 	pair_close(&pair);
 }
@@ -42,9 +42,8 @@ static void expect_outcome(struct wishes wishes, enum ibv_wr_opcode opcode, uint
 
 CASE(any_bad_request_fails)
 {
-	expect_outcome((struct wishes){ 0 }, IBV_WR_RDMA_WRITE, BUFFER_BYTES + 1,
-		       IBV_WC_LOC_PROT_ERR);
-	expect_outcome((struct wishes){ 0 }, IBV_WR_ATOMIC_FETCH_AND_ADD, 4, IBV_WC_LOC_LEN_ERR);
+	expect_outcome((struct wishes){}, IBV_WR_RDMA_WRITE, BUFFER_BYTES + 1, IBV_WC_LOC_PROT_ERR);
+	expect_outcome((struct wishes){}, IBV_WR_ATOMIC_FETCH_AND_ADD, 4, IBV_WC_LOC_LEN_ERR);
 	expect_outcome((struct wishes){ .type = IBV_QPT_UD }, IBV_WR_SEND, 4097,
 		       IBV_WC_LOC_LEN_ERR);
 	expect_outcome((struct wishes){ .psn_error = 1 }, IBV_WR_RDMA_WRITE, 8,
@@ -55,7 +54,7 @@ CASE(any_bad_request_fails)
 
 CASE(any_short_receive_fails_both_sides)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
 	post_receive(&pair.b, 7);
 	run(&pair.a, IBV_WR_SEND, 8, IBV_WC_REM_INV_REQ_ERR);
@@ -65,7 +64,7 @@ CASE(any_short_receive_fails_both_sides)
 
 CASE(any_missing_receive_holds_rc_and_loses_uc)
 {
-	struct pair rc = pair_open((struct wishes){ 0 }),
+	struct pair rc = pair_open((struct wishes){}),
 		    uc = pair_open((struct wishes){ .type = IBV_QPT_UC });
 
 	post(&rc.a, IBV_WR_SEND, 8, IBV_SEND_SIGNALED);
@@ -102,7 +101,7 @@ static void depths_hold(struct wishes wishes)
 
 CASE(depths_hold_with_post_send)
 {
-	depths_hold((struct wishes){ 0 });
+	depths_hold((struct wishes){});
 }
 
 CASE(depths_hold_with_wr)
@@ -116,7 +115,7 @@ CASE(any_states_and_masks_are_checked)
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
 	struct end end;
 
-	end_open(&end, 0, (struct wishes){ 0 });
+	end_open(&end, 0, (struct wishes){});
 	assert_int_equal(post_receive(&end, 8), EINVAL);
 	assert_int_equal(ibv_modify_qp(end.qp, &attr, mask & ~IBV_QP_ACCESS_FLAGS), EINVAL);
 	assert_int_equal(ibv_modify_qp(end.qp, &attr, mask | IBV_QP_QKEY), EINVAL);
@@ -148,18 +147,18 @@ CASE(any_cq_overrun_is_fatal)
 {
 	struct end end, small;
 
-	end_open(&end, 0, (struct wishes){ 0 });
+	end_open(&end, 0, (struct wishes){});
 	small = end;
-	small.cq = ibv_create_cq(end.context, 2, NULL, NULL, 0);
+	small.cq = ibv_create_cq(end.context, 2, nullptr, nullptr, 0);
 	small.qp = ibv_create_qp(end.pd, &(struct ibv_qp_init_attr){ .send_cq = small.cq,
 								     .recv_cq = small.cq,
 								     .cap = { DEPTH, 1, 1, 1, 0 },
 								     .qp_type = IBV_QPT_UC });
-	end_connect(&small, 0, (struct wishes){ 0 });
+	end_connect(&small, 0, (struct wishes){});
 	for (int i = 0; i < 3; i++)
 		post(&small, IBV_WR_SEND, 8, IBV_SEND_SIGNALED);
 	expect_event(&small, IBV_EVENT_CQ_ERR);
-	assert_true(ibv_poll_cq(small.cq, 1, &(struct ibv_wc){ 0 }) < 0);
+	assert_true(ibv_poll_cq(small.cq, 1, &(struct ibv_wc){}) < 0);
 	ibv_destroy_qp(small.qp);
 	ibv_destroy_cq(small.cq);
 	end_close(&end);
@@ -167,14 +166,14 @@ CASE(any_cq_overrun_is_fatal)
 
 CASE(iwarp_has_no_rnr)
 {
-	expect_outcome((struct wishes){ 0 }, IBV_WR_SEND, 8, IBV_WC_REM_OP_ERR);
+	expect_outcome((struct wishes){}, IBV_WR_SEND, 8, IBV_WC_REM_OP_ERR);
 }
 
 CASE(memlock_counts_what_is_registered)
 {
 	struct end end;
 
-	end_open(&end, 0, (struct wishes){ 0 });
+	end_open(&end, 0, (struct wishes){});
 	assert_null(ibv_reg_mr(end.pd, end.buffer, BUFFER_BYTES, FULL_ACCESS));
 	assert_int_equal(errno, ENOMEM);
 	ibv_dereg_mr(end.mr);

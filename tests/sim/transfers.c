@@ -41,7 +41,7 @@ static void verbs_move_bytes(struct wishes wishes)
 
 CASE(any_verbs_move_bytes)
 {
-	verbs_move_bytes((struct wishes){ 0 });
+	verbs_move_bytes((struct wishes){});
 }
 
 CASE(connectx_verbs_move_bytes)
@@ -51,7 +51,7 @@ CASE(connectx_verbs_move_bytes)
 
 CASE(any_atomics_return_the_old_value)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	uint64_t *old = (uint64_t *)pair.a.buffer, *word = (uint64_t *)pair.b.buffer;
 
 	run(&pair.a, IBV_WR_ATOMIC_CMP_AND_SWP, 8, IBV_WC_SUCCESS);
@@ -65,7 +65,7 @@ CASE(any_atomics_return_the_old_value)
 
 CASE(any_inline_data_is_taken_at_the_post)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
 	assert_int_equal(post(&pair.a, IBV_WR_SEND, 64, IBV_SEND_INLINE), 0);
 	pair.a.buffer[0] = 0;
@@ -96,7 +96,7 @@ CASE(any_datagram_can_be_answered)
 	pair_close(&pair);
 }
 
-static void signal_ignore(int number __attribute__((unused)))
+static void signal_ignore(int)
 {
 }
 
@@ -115,11 +115,11 @@ CASE(any_event_comes_once_for_each_arming)
 	assert_ptr_equal(cq, pair.b.cq);
 	ibv_ack_cq_events(cq, 1);
 
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = signal_ignore }, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 10000 }, { 0, 10000 } }, NULL);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = signal_ignore }, nullptr);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 10000 }, { 0, 10000 } }, nullptr);
 	assert_int_equal(ibv_get_cq_event(pair.b.channel, &cq, &context), -1);
 	assert_int_equal(errno, EINTR);
-	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){}, nullptr);
 	pair_close(&pair);
 }
 
@@ -162,12 +162,12 @@ static void expect_write_lands(struct pair *pair, struct ibv_mr *mr, uint64_t ad
 
 CASE(any_kind_of_memory_takes_writes)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	struct ibv_pd *pd = pair.b.pd;
 	int fd = memfd_create("gpu", 0), sized = ftruncate(fd, BUFFER_BYTES);
-	char *gpu = mmap(NULL, BUFFER_BYTES, PROT_NONE, MAP_SHARED, fd, 0);
-	char *file = mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	char *view = mmap(NULL, BUFFER_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	char *gpu = mmap(nullptr, BUFFER_BYTES, PROT_NONE, MAP_SHARED, fd, 0);
+	char *file = mmap(nullptr, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	char *view = mmap(nullptr, BUFFER_BYTES, PROT_READ, MAP_SHARED, fd, 0);
 	char *heap = malloc(BUFFER_BYTES);
 	uintptr_t odd = (uintptr_t)gpu + 3;
 
@@ -188,7 +188,7 @@ CASE(any_kind_of_memory_takes_writes)
 
 CASE(any_adapter_memory_and_null_region)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	struct ibv_dm *dm =
 		ibv_alloc_dm(pair.b.context, &(struct ibv_alloc_dm_attr){ .length = 64 });
 	struct ibv_mr *mr =
@@ -205,7 +205,7 @@ CASE(any_adapter_memory_and_null_region)
 	pair.a.mr = ibv_alloc_null_mr(pair.a.pd);
 	run(&pair.a, IBV_WR_RDMA_WRITE, 8, IBV_WC_SUCCESS);
 	ibv_memcpy_from_dm(bytes, dm, 8, 8);
-	assert_memory_equal(bytes, (uint8_t[8]){ 0 }, 8);
+	assert_memory_equal(bytes, (uint8_t[8]){}, 8);
 	run(&pair.a, IBV_WR_RDMA_READ, 8, IBV_WC_SUCCESS);
 	assert_int_equal(pair.a.buffer[0], 1);
 	assert_int_equal(ibv_free_dm(dm), EBUSY);
@@ -216,7 +216,7 @@ CASE(any_adapter_memory_and_null_region)
 
 static void *pair_exercise(void *argument)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 
 	for (int i = 0; i < 2000; i++) {
 		post_receive(&pair.b, 8);
@@ -232,20 +232,20 @@ CASE(threads_work_side_by_side)
 	pthread_t threads[3];
 
 	for (int i = 0; i < 3; i++)
-		assert_int_equal(pthread_create(&threads[i], NULL, pair_exercise, NULL), 0);
+		assert_int_equal(pthread_create(&threads[i], nullptr, pair_exercise, nullptr), 0);
 	for (int i = 0; i < 3; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 }
 
 CASE(fork_gives_the_child_its_own_memory_and_devices)
 {
-	struct pair pair = pair_open((struct wishes){ 0 });
+	struct pair pair = pair_open((struct wishes){});
 	pid_t child = fork();
 	int status;
 
 	if (!child) {
 		pair.a.buffer[0] = 0;
-		pair_exercise(NULL);
+		pair_exercise(nullptr);
 		_exit(pair.a.buffer[1]);
 	}
 	waitpid(child, &status, 0);
@@ -263,7 +263,7 @@ CASE(scale_to_many_qps)
 	static struct end ends[QPS];
 	struct end first;
 
-	end_open(&first, 0, (struct wishes){ 0 });
+	end_open(&first, 0, (struct wishes){});
 	for (int i = 0; i < QPS; i++) {
 		ends[i] = first;
 		ends[i].qp = ibv_create_qp(first.pd,
@@ -275,7 +275,7 @@ CASE(scale_to_many_qps)
 	}
 	for (int i = 0; i < QPS; i++) {
 		ends[i].remote_qpn = ends[i ^ 1].qp->qp_num;
-		end_connect(&ends[i], 0, (struct wishes){ 0 });
+		end_connect(&ends[i], 0, (struct wishes){});
 	}
 	for (int i = 0; i < QPS; i++)
 		run(&ends[i], IBV_WR_RDMA_WRITE, 0, IBV_WC_SUCCESS);

@@ -10,12 +10,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <rdma/rdma_cma.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+#define NEXT(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
 
 static int (*real_post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
 

@@ -11,7 +11,7 @@
 #define INVALID_CONTEXT 201
 #define CALL(...) (current ? gpu_call(__VA_ARGS__) : INVALID_CONTEXT)
 
-static _Thread_local void *current;
+static thread_local void *current;
 static int object;
 
 static int create(int result, void **handle)

@@ -51,7 +51,7 @@ void gpu_count_object(int change)
 	alive += change;
 }
 
-__attribute__((destructor)) static void report_alive(void)
+[[gnu::destructor]] static void report_alive(void)
 {
 	gpu_call("alive %d", alive);
 }
@@ -60,10 +60,10 @@ static struct allocation map(size_t bytes, int protection)
 {
 	struct allocation made = { .bytes = bytes, .fd = memfd_create("gpu", MFD_CLOEXEC) };
 
-	made.reserved =
-		mmap(NULL, bytes + 2UL * GPU_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	made.reserved = mmap(nullptr, bytes + 2UL * GPU_PAGE, PROT_NONE,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	made.start = made.reserved + 2UL * GPU_PAGE - (uintptr_t)made.reserved % GPU_PAGE;
-	made.inside = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, made.fd, 0);
+	made.inside = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, made.fd, 0);
 	if (made.reserved == MAP_FAILED || made.inside == MAP_FAILED ||
 	    ftruncate(made.fd, (off_t)bytes) ||
 	    mmap(made.start, bytes, protection, MAP_SHARED | MAP_FIXED, made.fd, 0) == MAP_FAILED)
@@ -91,7 +91,7 @@ uint64_t gpu_allocate(size_t bytes, bool cpu_may_touch)
 
 static struct allocation *find(uint64_t address, size_t bytes)
 {
-	struct allocation *found = NULL;
+	struct allocation *found = nullptr;
 
 	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < MAX_ALLOCATIONS; i++) {
@@ -114,7 +114,7 @@ int gpu_release(uint64_t address)
 	munmap(found->reserved, found->bytes + 2UL * GPU_PAGE);
 	munmap(found->inside, found->bytes);
 	close(found->fd);
-	*found = (struct allocation){ 0 };
+	*found = (struct allocation){};
 	alive--;
 	pthread_mutex_unlock(&lock);
 	return 0;
@@ -124,7 +124,7 @@ uint8_t *gpu_reach(uint64_t address, size_t bytes)
 {
 	const struct allocation *found = find(address, bytes);
 
-	return found ? found->inside + (address - (uintptr_t)found->start) : NULL;
+	return found ? found->inside + (address - (uintptr_t)found->start) : nullptr;
 }
 
 int gpu_export(uint64_t address, size_t bytes, uint64_t *offset)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,7 +25,7 @@ void gpu_count_object(int change);
 uint64_t gpu_allocate(size_t bytes, bool cpu_may_touch);
 int gpu_release(uint64_t address);
 
-/* Where the GPU itself sees the range, or NULL if it is not all allocated. */
+/* Where the GPU itself sees the range, or nullptr if it is not all allocated. */
 uint8_t *gpu_reach(uint64_t address, size_t bytes);
 
 /* A descriptor in which the range starts at *offset, or -1 unless it is whole GPU pages. */

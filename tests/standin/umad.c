@@ -13,32 +13,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+#define NEXT(function) ((typeof(function) *)dlsym(RTLD_NEXT, #function))
 
 static size_t requests;
 static char fault;
 
 /* ibsim has one agent for each class in a process, and crashes on an answer to one that is gone. */
-int umad_open_port(const char *ca_name, int portnum)
+int umad_open_port(const char *, int portnum)
 {
 	static int port = -1;
 
-	(void)ca_name;
 	if (port < 0)
 		port = NEXT(umad_open_port)("ibsim0", portnum);
 	return port;
 }
 
-int umad_unregister(int portid, int agentid)
+int umad_unregister(int, int)
 {
-	(void)portid;
-	(void)agentid;
 	return 0;
 }
 
-int umad_close_port(int portid)
+int umad_close_port(int)
 {
-	(void)portid;
 	return 0;
 }
 

@@ -12,8 +12,6 @@
 #undef fail
 #include <cmocka.h>
 
-#define UNUSED_STATE void **state __attribute__((unused))
-
 /* A config points into its arguments, so these outlive it. */
 static inline int parse_for(struct config *config, enum test test, const char *line,
 			    const struct tool_options *tool)
@@ -25,7 +23,7 @@ static inline int parse_for(struct config *config, enum test test, const char *l
 	int count = 1;
 
 	snprintf(text, sizeof(texts[0]), "%s", line);
-	for (char *word = strtok(text, " "); word; word = strtok(NULL, " "))
+	for (char *word = strtok(text, " "); word; word = strtok(nullptr, " "))
 		words[count++] = word;
 	failure_clear();
 	return tool ? config_parse_for_tool(config, test, count, words, tool)
@@ -36,7 +34,7 @@ static inline struct config parse(enum test test, const char *line)
 {
 	struct config config;
 
-	if (parse_for(&config, test, line, NULL))
+	if (parse_for(&config, test, line, nullptr))
 		fail_msg("'%s' was refused: %s", line, failure_reason());
 	return config;
 }
@@ -51,7 +49,7 @@ static inline void assert_refused(enum test test, const char *line, const char *
 {
 	struct config config;
 
-	if (parse_for(&config, test, line, NULL) != -1)
+	if (parse_for(&config, test, line, nullptr) != -1)
 		fail_msg("'%s' was accepted", line);
 	assert_int_equal(failure_status(), STATUS_USAGE);
 	assert_reason(reason);

@@ -20,7 +20,7 @@ static void capture_start(struct capture *capture)
 {
 	int file = memfd_create("capture", 0);
 
-	fflush(NULL);
+	fflush(nullptr);
 	capture->saved_fd = dup(capture->fd);
 	dup2(file, capture->fd);
 	close(file);
@@ -44,9 +44,9 @@ static void parse(enum test test, const char *options)
 	int argc = 0;
 
 	snprintf(words, sizeof(words), "program %s", options);
-	for (char *word = strtok(words, " "); word; word = strtok(NULL, " "))
+	for (char *word = strtok(words, " "); word; word = strtok(nullptr, " "))
 		argv[argc++] = word;
-	argv[argc] = NULL;
+	argv[argc] = nullptr;
 	assert_int_equal(config_parse(&fixture.config, test, argc, argv), 0);
 }
 

@@ -9,8 +9,6 @@
 #undef fail /* cmocka has its own */
 #include <cmocka.h>
 
-#define UNUSED __attribute__((unused))
-
 /* A report on made-up figures, with what it writes captured. */
 struct fixture {
 	struct config config;

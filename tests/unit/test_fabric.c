@@ -43,9 +43,8 @@ static void check_all_pairs(uint32_t members)
 	}
 }
 
-static void test_all_pairs_meet_once_in_disjoint_rounds(void **state)
+static void test_all_pairs_meet_once_in_disjoint_rounds(void **)
 {
-	(void)state;
 	for (uint32_t members = 2; members < 40; members++)
 		check_all_pairs(members);
 	check_all_pairs(RANKS - 1);
@@ -59,7 +58,7 @@ static uint32_t count_turns(uint32_t members, uint32_t round, uint32_t ranks_per
 	for (uint32_t member = 0; member < members; member++)
 		devices[member] = member - member % ranks_per_device;
 	for (uint32_t member = 0; member < members; member++) {
-		struct seat seats[64] = { 0 };
+		struct seat seats[64] = {};
 		uint32_t partner = schedule_partner(members, round, member);
 
 		turns[member] = schedule_turn(members, round, member, devices, seats);
@@ -75,9 +74,8 @@ static uint32_t count_turns(uint32_t members, uint32_t round, uint32_t ranks_per
 	return count;
 }
 
-static void test_pairs_that_share_a_device_take_turns(void **state)
+static void test_pairs_that_share_a_device_take_turns(void **)
 {
-	(void)state;
 	for (uint32_t members = 63; members <= 64; members++)
 		for (uint32_t sharing = 1; sharing <= 8; sharing++)
 			for (uint32_t round = 0; round < 63; round++)
@@ -85,11 +83,10 @@ static void test_pairs_that_share_a_device_take_turns(void **state)
 						2 * sharing - 1);
 }
 
-static void test_the_busiest_member_is_within_the_bound(void **state)
+static void test_the_busiest_member_is_within_the_bound(void **)
 {
 	static const uint32_t sizes[] = { 2, 3, 4, 7, RANKS - 1, RANKS };
 
-	(void)state;
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
 		for (int kind = 0; kind < 3 * (PATTERN_ALL_PAIRS + 1); kind++) {
 			const struct schedule schedule = { kind / 3, sizes[i], kind % 3 == 1,
@@ -151,12 +148,11 @@ static void expect_suspect(const struct summary *summary, uint32_t index, unsign
 	assert_int_equal(summary->suspects[index].rank, rank);
 }
 
-static void test_each_kind_of_fault_is_found_among_4096_ranks(void **state)
+static void test_each_kind_of_fault_is_found_among_4096_ranks(void **)
 {
 	struct matrix matrix = made_up(RANKS, RANKS_PER_HOST, RANKS_PER_DEVICE);
 	struct summary summary;
 
-	(void)state;
 	spoil(&matrix, 800, RANKS_PER_HOST, FLOW_FAILED, false);
 	spoil(&matrix, 1234, RANKS_PER_DEVICE, SOUND / 2, true);
 	spoil(&matrix, 2001, 1, SOUND / 4, false);
@@ -173,9 +169,8 @@ static void test_each_kind_of_fault_is_found_among_4096_ranks(void **state)
 	assert_true(summarise_cell(&matrix, 800, 0, 32) == FLOW_FAILED);
 }
 
-static void test_one_slow_device_is_found_among_few(void **state)
+static void test_one_slow_device_is_found_among_few(void **)
 {
-	(void)state;
 	for (uint32_t ranks = 3; ranks < 12; ranks++) {
 		for (uint32_t slow = 0; slow < ranks; slow++) {
 			struct matrix matrix = made_up(ranks, 1, 1);
@@ -200,12 +195,11 @@ static void slow_between(struct matrix *matrix, uint32_t ranks_each, uint32_t on
 					matrix->values[j * matrix->ranks + i] = SOUND / 2;
 }
 
-static void test_a_slow_host_is_found_among_three(void **state)
+static void test_a_slow_host_is_found_among_three(void **)
 {
 	struct matrix matrix = made_up(24, 8, 1);
 	struct summary summary;
 
-	(void)state;
 	slow_between(&matrix, 8, 1, 0);
 	slow_between(&matrix, 8, 1, 2);
 	summary = summarised(&matrix);
@@ -213,22 +207,20 @@ static void test_a_slow_host_is_found_among_three(void **state)
 	expect_suspect(&summary, 0, SUSPECT_HOST, 8);
 }
 
-static void test_a_device_that_talks_to_itself_is_not_slow(void **state)
+static void test_a_device_that_talks_to_itself_is_not_slow(void **)
 {
 	struct matrix matrix = made_up(12, 4, 4);
 
-	(void)state;
 	for (uint32_t device = 0; device < 3; device++)
 		slow_between(&matrix, 4, device, device);
 	assert_int_equal(summarised(&matrix).suspect_count, 0);
 }
 
-static void test_neither_of_two_hosts_is_blamed_for_their_path(void **state)
+static void test_neither_of_two_hosts_is_blamed_for_their_path(void **)
 {
 	struct matrix matrix = made_up(8, 4, 4);
 	struct summary summary;
 
-	(void)state;
 	for (uint32_t from = 0; from < 4; from++)
 		for (uint32_t to = 4; to < 8; to++)
 			matrix.values[from * 8 + to] = FLOW_FAILED;
@@ -238,13 +230,12 @@ static void test_neither_of_two_hosts_is_blamed_for_their_path(void **state)
 	assert_int_equal(summary.suspects[0].other, 4);
 }
 
-static void test_totals_and_fairness(void **state)
+static void test_totals_and_fairness(void **)
 {
 	float values[] = { NAN, NAN, NAN, 30, NAN, NAN, 10, FLOW_FAILED, NAN };
-	struct matrix matrix = { 3, NULL, false, false, values };
+	struct matrix matrix = { 3, nullptr, false, false, values };
 	struct summary summary;
 
-	(void)state;
 	summarise_flows(&summary, &matrix);
 	assert_int_equal(summary.flows, 2);
 	assert_int_equal(summary.failed_flows, 1);
@@ -274,9 +265,8 @@ static void check_spread(const char *rank_nodes, const char *device_nodes, const
 	assert_string_equal(taken, expected);
 }
 
-static void test_no_device_is_shared_while_one_is_idle(void **state)
+static void test_no_device_is_shared_while_one_is_idle(void **)
 {
-	(void)state;
 	check_spread("-----", "01", "01010");
 	check_spread("0101", "--", "0101");
 	check_spread("0101", "1100", "2031");
@@ -301,5 +291,5 @@ int main(void)
 		cmocka_unit_test(test_no_device_is_shared_while_one_is_idle),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

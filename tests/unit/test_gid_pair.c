@@ -21,7 +21,7 @@ static void add(struct gid_choices *choices, uint32_t type, const char *address)
 static void expect_pair(const struct gid_choices *client, const struct gid_choices *server,
 			uint32_t client_index, uint32_t server_index)
 {
-	struct port client_port = { 0 }, server_port = { 0 };
+	struct port client_port = {}, server_port = {};
 
 	assert_int_equal(gid_choose(&client_port, client, server, true), 0);
 	assert_int_equal(gid_choose(&server_port, server, client, false), 0);
@@ -29,11 +29,10 @@ static void expect_pair(const struct gid_choices *client, const struct gid_choic
 	assert_int_equal(server_port.gid_index, server_index);
 }
 
-static void takes_the_shared_subnet(void **state)
+static void takes_the_shared_subnet(void **)
 {
-	struct gid_choices client = { 0 }, server = { 0 };
+	struct gid_choices client = {}, server = {};
 
-	(void)state;
 	add(&client, V2, "::ffff:10.1.0.1");
 	add(&client, V2, "::ffff:10.2.0.1");
 	add(&server, V2, "::ffff:10.3.0.2");
@@ -41,11 +40,10 @@ static void takes_the_shared_subnet(void **state)
 	expect_pair(&client, &server, 1, 1);
 }
 
-static void keeps_a_routed_pair_over_link_local_ones(void **state)
+static void keeps_a_routed_pair_over_link_local_ones(void **)
 {
-	struct gid_choices client = { 0 }, server = { 0 };
+	struct gid_choices client = {}, server = {};
 
-	(void)state;
 	add(&client, V2, "2001:db8:1::1");
 	add(&client, V2, "fe80::1");
 	add(&server, V2, "2001:db8:2::1");
@@ -53,11 +51,10 @@ static void keeps_a_routed_pair_over_link_local_ones(void **state)
 	expect_pair(&client, &server, 0, 0);
 }
 
-static void follows_a_side_that_has_one_choice(void **state)
+static void follows_a_side_that_has_one_choice(void **)
 {
-	struct gid_choices client = { 0 }, server = { 0 };
+	struct gid_choices client = {}, server = {};
 
-	(void)state;
 	add(&client, V1, "fe80::1");
 	add(&server, V2, "::ffff:10.0.0.2");
 	add(&server, V1, "2001:db8::2");
@@ -70,7 +67,7 @@ static struct gid_choices random_choices(unsigned short seed[3])
 {
 	static const char *const addresses[] = { "::ffff:10.1.0.1", "::ffff:10.2.0.1",
 						 "::ffff:169.254.0.1", "2001:db8::1", "fe80::1" };
-	struct gid_choices choices = { 0 };
+	struct gid_choices choices = {};
 
 	for (long count = 1 + nrand48(seed) % 4; count; count--) {
 		uint32_t type = nrand48(seed) % 2 ? V1 : V2;
@@ -80,11 +77,10 @@ static struct gid_choices random_choices(unsigned short seed[3])
 	return choices;
 }
 
-static void finds_a_pair_whenever_there_is_one(void **state)
+static void finds_a_pair_whenever_there_is_one(void **)
 {
 	unsigned short seed[3] = { 1, 2, 3 };
 
-	(void)state;
 	for (int round = 0; round < 5000; round++) {
 		struct gid_choices client = random_choices(seed), server = random_choices(seed);
 		struct gid_pair pair = gid_best_pair(&client, &server);
@@ -93,7 +89,7 @@ static void finds_a_pair_whenever_there_is_one(void **state)
 		for (uint32_t i = 0; i < client.count; i++)
 			for (uint32_t j = 0; j < server.count; j++)
 				exists |= gid_same_kind(&client.items[i], &server.items[j]);
-		assert_int_equal(pair.client != NULL, exists);
+		assert_int_equal(pair.client != nullptr, exists);
 		if (!pair.client)
 			continue;
 		assert_true(gid_same_kind(pair.client, pair.server));
@@ -110,5 +106,5 @@ int main(void)
 		cmocka_unit_test(finds_a_pair_whenever_there_is_one),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -75,7 +75,7 @@ static double alarm_rate(const struct scenario *scenario, enum figure figure, do
 	return (double)alarms / (double)trials;
 }
 
-static void test_false_alarms(void **state)
+static void test_false_alarms(void **)
 {
 	static const struct scenario scenarios[] = {
 		{ "3% noise", 0, 5, 5, 0.03, 0.03, 1, 0, 0 },
@@ -90,7 +90,6 @@ static void test_false_alarms(void **state)
 	};
 	static const size_t sizes[] = { 1, 5, 23, 100, 1000 };
 
-	(void)state;
 	/* Only long runs have enough trials of the largest size to tell 2% from 5%. */
 	for (size_t size = 0; size < ARRAY_LENGTH(sizes) - (effort == 1); size++) {
 		for (size_t i = 0; i < ARRAY_LENGTH(scenarios); i++) {
@@ -102,11 +101,10 @@ static void test_false_alarms(void **state)
 	}
 }
 
-static void test_regressions_are_found(void **state)
+static void test_regressions_are_found(void **)
 {
 	static const size_t sizes[] = { 1, 5, 23, 100, 1000, 10000 };
 
-	(void)state;
 	for (size_t size = 0; size < ARRAY_LENGTH(sizes) - (effort == 1); size++) {
 		struct scenario scenario = { "3% noise", sizes[size], 5, 5, 0.03, 0.03, 1, 0, 0 };
 
@@ -124,9 +122,8 @@ static void test_regressions_are_found(void **state)
 	}
 }
 
-static void test_critical_values(void **state)
+static void test_critical_values(void **)
 {
-	(void)state;
 	/* One and two degrees of freedom have closed forms. */
 	for (double tail = 0.025; tail > 1e-9; tail /= 7) {
 		assert_float_equal(student_critical(tail, 1) * tan(M_PI * tail), 1, 1e-5);
@@ -147,6 +144,6 @@ int main(int argc, char **argv)
 	};
 
 	if (argc > 1)
-		effort = strtoul(argv[1], NULL, 10);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+		effort = strtoul(argv[1], nullptr, 10);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -22,47 +22,43 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 
 	mr = (struct ibv_mr){ .pd = pd, .addr = addr, .length = length, .lkey = (uint32_t)iova };
 	errno = EINVAL;
-	return access & IBV_ACCESS_RELAXED_ORDERING ? NULL : &mr;
+	return access & IBV_ACCESS_RELAXED_ORDERING ? nullptr : &mr;
 }
 
-int ibv_dereg_mr(struct ibv_mr *mr)
+int ibv_dereg_mr(struct ibv_mr *)
 {
-	(void)mr;
 	return 0;
 }
 
-static void refused_relaxed_ordering_is_dropped(void **state)
+static void refused_relaxed_ordering_is_dropped(void **)
 {
 	struct region_request request = { .bytes = 100, .access = IBV_ACCESS_RELAXED_ORDERING };
 	struct region region;
 
-	(void)state;
-	assert_int_equal(region_open(&region, NULL, &(struct memory_config){ 0 }, &request), 0);
+	assert_int_equal(region_open(&region, nullptr, &(struct memory_config){}, &request), 0);
 	assert_false(region.relaxed_ordering);
 	region_close(&region);
 	region_close(&region);
 }
 
-static void pages_are_present_without_pinning(void **state)
+static void pages_are_present_without_pinning(void **)
 {
 	struct region_request request = { .bytes = PAGES * (size_t)getpagesize() };
 	unsigned char present[PAGES];
 	struct region region;
 
-	(void)state;
 	assert_int_equal(
-		region_open(&region, NULL, &(struct memory_config){ .odp = true }, &request), 0);
+		region_open(&region, nullptr, &(struct memory_config){ .odp = true }, &request), 0);
 	assert_int_equal(mincore(region.host, region.bytes, present), 0);
 	for (size_t i = 0; i < PAGES; i++)
 		assert_true(present[i] & 1);
 	region_close(&region);
 }
 
-static void scatter_to_cqe_is_off_only_for_device_memory(void **state)
+static void scatter_to_cqe_is_off_only_for_device_memory(void **)
 {
-	struct config config = { 0 };
+	struct config config = {};
 
-	(void)state;
 	setenv("MLX5_SCATTER_TO_CQE", "1", 1);
 	assert_int_equal(memory_prepare(&config), 0);
 	assert_string_equal(getenv("MLX5_SCATTER_TO_CQE"), "1");
@@ -74,7 +70,7 @@ static void scatter_to_cqe_is_off_only_for_device_memory(void **state)
 	}
 }
 
-static void paging_is_checked_for_transport_verb_and_role(void **state)
+static void paging_is_checked_for_transport_verb_and_role(void **)
 {
 	static const struct {
 		enum transport transport;
@@ -82,25 +78,24 @@ static void paging_is_checked_for_transport_verb_and_role(void **state)
 		bool client, srq;
 		const char *lacks;
 	} cases[] = {
-		{ TRANSPORT_RC, VERB_WRITE, true, false, NULL },
+		{ TRANSPORT_RC, VERB_WRITE, true, false, nullptr },
 		{ TRANSPORT_RC, VERB_ATOMIC, false, false, "atomics on RC" },
-		{ TRANSPORT_RC, VERB_SEND, false, false, NULL },
+		{ TRANSPORT_RC, VERB_SEND, false, false, nullptr },
 		{ TRANSPORT_RC, VERB_SEND, false, true, "receives from an SRQ on RC" },
 		{ TRANSPORT_UC, VERB_WRITE, true, false, "writes on UC" },
-		{ TRANSPORT_UD, VERB_SEND, true, false, NULL },
+		{ TRANSPORT_UD, VERB_SEND, true, false, nullptr },
 		{ TRANSPORT_UD, VERB_SEND, false, false, "receives on UD" },
 		{ TRANSPORT_XRC, VERB_READ, true, false, "reads on XRC" },
 	};
 	struct device device = { .name = "card", .attr.odp_caps.general_caps = IBV_ODP_SUPPORT };
 
-	(void)state;
 	device.attr.odp_caps.per_transport_caps.rc_odp_caps =
 		IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_RECV;
 	device.attr.odp_caps.per_transport_caps.ud_odp_caps = IBV_ODP_SUPPORT_SEND;
 	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
 		struct config config = {
 			.workload = { .transport = cases[i].transport, .verb = cases[i].verb },
-			.control.host = cases[i].client ? "server" : NULL,
+			.control.host = cases[i].client ? "server" : nullptr,
 			.queue.srq = cases[i].srq,
 			.memory.odp = true,
 		};
@@ -121,5 +116,5 @@ int main(void)
 		cmocka_unit_test(paging_is_checked_for_transport_verb_and_role),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

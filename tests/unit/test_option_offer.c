@@ -17,7 +17,7 @@ static struct config adopt(enum test test, const char *server_line, const char *
 	return server;
 }
 
-static void client_decides_the_workload(UNUSED_STATE)
+static void client_decides_the_workload(void **)
 {
 	struct config server = adopt(TEST_SEND_BW, "-a -n 7 -c UC -t 9 --cpu_util",
 				     "h -D 8 -b -t 64 -r 32 --threads 4 -d a -I 64 -e --mmap f");
@@ -36,7 +36,7 @@ static void client_decides_the_workload(UNUSED_STATE)
 	assert_true(server.pacing.bytes_per_s == 1e9 && server.pacing.messages_per_s == 0);
 }
 
-static void server_options_give_way(UNUSED_STATE)
+static void server_options_give_way(void **)
 {
 	struct config server = parse(TEST_ANY, "-e --use-srq --output bandwidth -w 1 --threads 8");
 
@@ -53,7 +53,7 @@ static void server_options_give_way(UNUSED_STATE)
 			    .memory.payload_path);
 }
 
-static void offers_are_not_trusted(UNUSED_STATE)
+static void offers_are_not_trusted(void **)
 {
 	static const char *const cases[][2] = {
 		{ "ib_read_bw", "the client runs ib_read_bw" },
@@ -77,14 +77,14 @@ static void offers_are_not_trusted(UNUSED_STATE)
 	}
 }
 
-static void caps_admit_the_servers_own_workload(UNUSED_STATE)
+static void caps_admit_the_servers_own_workload(void **)
 {
 	assert_true(parse(TEST_WRITE_BW, "-q 1024 -a").serving.max_memory_bytes >= 16 * GIB);
 	adopt(TEST_SEND_BW, "-q 16384 -O -t 1000 -r 16384 -D 1",
 	      "h -q 16384 -O -t 1000 -r 16384 -D 1");
 }
 
-static void sizes_fit_the_path(UNUSED_STATE)
+static void sizes_fit_the_path(void **)
 {
 	struct config plain = parse(TEST_SEND_BW, "-c UD"), sweep = parse(TEST_SEND_BW, "-c UD -a");
 	struct config given = adopt(TEST_SEND_BW, "", "h -c UD -s 8,4097");
@@ -97,7 +97,7 @@ static void sizes_fit_the_path(UNUSED_STATE)
 	assert_reason("4097 is above the MTU");
 }
 
-static void stock_peers_get_only_what_they_can_follow(UNUSED_STATE)
+static void stock_peers_get_only_what_they_can_follow(void **)
 {
 	static const char *const beyond[] = { "--data_validation",
 					      "-s 1,2",
@@ -127,5 +127,5 @@ int main(void)
 		cmocka_unit_test(stock_peers_get_only_what_they_can_follow),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

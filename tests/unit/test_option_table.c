@@ -12,7 +12,7 @@ static const struct stock_option {
 #include "stock_options.def"
 };
 
-static void table_has_every_stock_option(UNUSED_STATE)
+static void table_has_every_stock_option(void **)
 {
 	size_t stock_rows = 0;
 
@@ -21,7 +21,7 @@ static void table_has_every_stock_option(UNUSED_STATE)
 
 		assert_non_null(row);
 		assert_string_equal(row->name, stock[i].name);
-		assert_int_equal(row->argument != NULL, stock[i].takes_value);
+		assert_int_equal(row->argument != nullptr, stock[i].takes_value);
 		if (stock[i].key)
 			assert_int_equal(row->key, stock[i].key);
 	}
@@ -39,7 +39,7 @@ static void table_has_every_stock_option(UNUSED_STATE)
 /* As getopt_long() would read it in that release. */
 static const struct stock_option *stock_reading(const char *text, int length, int release)
 {
-	const struct stock_option *found = NULL;
+	const struct stock_option *found = nullptr;
 	int matches = 0;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(stock); i++) {
@@ -50,10 +50,10 @@ static const struct stock_option *stock_reading(const char *text, int length, in
 		found = &stock[i];
 		matches++;
 	}
-	return matches == 1 ? found : NULL;
+	return matches == 1 ? found : nullptr;
 }
 
-static void stock_abbreviations_keep_their_meaning(UNUSED_STATE)
+static void stock_abbreviations_keep_their_meaning(void **)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(stock); i++) {
 		for (int length = 1; length <= (int)strlen(stock[i].name); length++) {
@@ -81,7 +81,7 @@ static void append_option(void *line, const char *name, const char *value, bool 
 		sprintf(strchr(line, '\0'), " --%s%s%s", name, *value ? "=" : "", value);
 }
 
-static void effective_options_give_the_same_run(UNUSED_STATE)
+static void effective_options_give_the_same_run(void **)
 {
 	struct config first = parse(TEST_SEND_BW, "-s 1k:4k -D 10 -O --threads 3 -l 4 -c ud"),
 		      second;
@@ -94,7 +94,7 @@ static void effective_options_give_the_same_run(UNUSED_STATE)
 	assert_memory_equal(&first.queue, &second.queue, sizeof(first.queue));
 }
 
-static void tools_add_rows(UNUSED_STATE)
+static void tools_add_rows(void **)
 {
 	struct values {
 		const char *pattern;
@@ -132,5 +132,5 @@ int main(void)
 		cmocka_unit_test(tools_add_rows),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

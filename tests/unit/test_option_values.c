@@ -2,7 +2,7 @@
 
 #define RAW_MACS "-B 02:00:00:00:00:01 -E 02:00:00:00:00:02 "
 
-static void spellings_mean_the_same(UNUSED_STATE)
+static void spellings_mean_the_same(void **)
 {
 	static const char *const lines[] = {
 		"h -s 65536 -c UC -t 16 -D 90",
@@ -27,7 +27,7 @@ static void spellings_mean_the_same(UNUSED_STATE)
 	assert_int_equal(parse(TEST_WRITE_BW, "-s 1G").workload.sizes[0], GIB);
 }
 
-static void size_lists_and_ranges(UNUSED_STATE)
+static void size_lists_and_ranges(void **)
 {
 	static const uint32_t sizes[] = { 64, 4096, 100, 200, 400, MIB };
 	struct config config = parse(TEST_WRITE_BW, "-s 64,4k,100:500,1M");
@@ -40,7 +40,7 @@ static void size_lists_and_ranges(UNUSED_STATE)
 	assert_refused(TEST_WRITE_BW, "-s 8,,16", "--size takes");
 }
 
-static void depths_follow_stock(UNUSED_STATE)
+static void depths_follow_stock(void **)
 {
 	static const struct {
 		enum test test;
@@ -75,7 +75,7 @@ static void depths_follow_stock(UNUSED_STATE)
 	}
 }
 
-static void other_defaults_follow_stock(UNUSED_STATE)
+static void other_defaults_follow_stock(void **)
 {
 	assert_int_equal(parse(TEST_WRITE_BW, "").workload.iterations, 5000);
 	assert_int_equal(parse(TEST_READ_BW, "").workload.iterations, 1000);
@@ -91,7 +91,7 @@ static void other_defaults_follow_stock(UNUSED_STATE)
 	assert_false(parse(TEST_READ_BW, "--cpu_util").output.cpu_util);
 }
 
-static void limits_and_rates_are_in_base_units(UNUSED_STATE)
+static void limits_and_rates_are_in_base_units(void **)
 {
 	struct limit_config limits =
 		parse(TEST_READ_LAT, "--limit-lat P99.9=5,MAX=1ms,median=300ns --limit-loss 0.5%")
@@ -114,7 +114,7 @@ static void limits_and_rates_are_in_base_units(UNUSED_STATE)
 	assert_true(parse(TEST_READ_LAT, "--rate 10k").workload.schedule_per_s == 1e4);
 }
 
-static void bad_input_names_its_cause(UNUSED_STATE)
+static void bad_input_names_its_cause(void **)
 {
 	static const struct {
 		enum test test;
@@ -157,7 +157,7 @@ static void bad_input_names_its_cause(UNUSED_STATE)
 		assert_refused(cases[i].test, cases[i].line, cases[i].reason);
 }
 
-static void multicast_groups_in_every_notation(UNUSED_STATE)
+static void multicast_groups_in_every_notation(void **)
 {
 	static const uint8_t mapped[16] = { [10] = 255, 255, 239, 1, 2, 3 };
 	static const char *const lines[] = { "-gM 239.1.2.3", "-gM ::FFFF:239.1.2.3",
@@ -172,7 +172,7 @@ static void multicast_groups_in_every_notation(UNUSED_STATE)
 	assert_refused(TEST_SEND_BW, "-gM 10.1.2.3", "a multicast address");
 }
 
-static void raw_addresses_follow_the_role(UNUSED_STATE)
+static void raw_addresses_follow_the_role(void **)
 {
 	struct config client = parse(TEST_RAW_BW, RAW_MACS "-P -j 10.0.0.1 -J 10.0.0.2 -k 1 -K 2");
 	struct config server = parse(TEST_RAW_LAT, RAW_MACS "-Z -j 10.0.0.1 -J 10.0.0.2 -k 1 -K 2");
@@ -198,5 +198,5 @@ int main(void)
 		cmocka_unit_test(raw_addresses_follow_the_role),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

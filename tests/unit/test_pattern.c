@@ -7,11 +7,10 @@
 
 #define LONGEST 200
 
-static void test_every_wrong_byte_is_found(void **state)
+static void test_every_wrong_byte_is_found(void **)
 {
 	uint8_t space[LONGEST + 1], *unaligned = space + 1;
 
-	(void)state;
 	for (size_t bytes = 0; bytes <= LONGEST; bytes++) {
 		struct pattern pattern = pattern_of(17, bytes);
 
@@ -28,11 +27,10 @@ static void test_every_wrong_byte_is_found(void **state)
 	}
 }
 
-static void test_one_byte_tells_neighbouring_messages_and_qps_apart(void **state)
+static void test_one_byte_tells_neighbouring_messages_and_qps_apart(void **)
 {
 	uint8_t first = pattern_byte(pattern_of(1000, 5000), 0);
 
-	(void)state;
 	for (uint32_t step = 1; step < 256; step++) {
 		assert_int_not_equal(pattern_byte(pattern_of(1000, 5000 + step), 0), first);
 		assert_int_not_equal(pattern_byte(pattern_of(1000 + step, 5000), 0), first);
@@ -46,5 +44,5 @@ int main(void)
 		cmocka_unit_test(test_one_byte_tells_neighbouring_messages_and_qps_apart),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -59,7 +59,7 @@ static double number_at(const char *pointer)
 	return number;
 }
 
-static void limits_name_the_sizes(void **state UNUSED)
+static void limits_name_the_sizes(void **)
 {
 	const uint32_t sizes[] = { 2, 4, 8 };
 	const double rates[] = { 10 * MEBIBYTE, 10 * MEBIBYTE, 10 * MEBIBYTE };
@@ -72,7 +72,7 @@ static void limits_name_the_sizes(void **state UNUSED)
 	assert_int_equal(failure_status(), STATUS_PASSED);
 }
 
-static void limits_at_their_edges(void **state UNUSED)
+static void limits_at_their_edges(void **)
 {
 	static const struct {
 		enum test test;
@@ -103,7 +103,7 @@ static void limits_at_their_edges(void **state UNUSED)
 	}
 }
 
-static void unjudged_limit_is_no_silent_pass(void **state UNUSED)
+static void unjudged_limit_is_no_silent_pass(void **)
 {
 	struct run run = bandwidth_run(1000, 5e6);
 
@@ -126,7 +126,7 @@ static void unjudged_limit_is_no_silent_pass(void **state UNUSED)
 	assert_contains(failure_reason(), "neither port reports its rate");
 }
 
-static void intervals_show_a_dip(void **state UNUSED)
+static void intervals_show_a_dip(void **)
 {
 	report_dip("--interval=1 -w 500 host", 3, 1);
 	assert_int_equal(failure_status(), STATUS_PASSED);
@@ -142,7 +142,7 @@ static void intervals_show_a_dip(void **state UNUSED)
 	assert_int_equal(failure_status(), STATUS_PASSED);
 }
 
-static void long_series_keeps_its_lowest(void **state UNUSED)
+static void long_series_keeps_its_lowest(void **)
 {
 	report_dip("--run_infinitely -D 1 --out_json_file=- host", 100000, 77777);
 	assert_true(number_at("/runs/0/series/intervals") == 100000);
@@ -156,7 +156,7 @@ static void long_series_keeps_its_lowest(void **state UNUSED)
 	assert_true(number_at("/runs/0/series/points/lowest_bytes_per_s/781") == 1000 * MEBIBYTE);
 }
 
-static void repeats_give_median_and_spread(void **state UNUSED)
+static void repeats_give_median_and_spread(void **)
 {
 	const uint32_t sizes[] = { MEBIBYTE, MEBIBYTE, MEBIBYTE, MEBIBYTE };
 	const double rates[] = { 130, 80, 104, 96 };
@@ -167,7 +167,7 @@ static void repeats_give_median_and_spread(void **state UNUSED)
 			"to 130.00, spread 50.0%\n");
 }
 
-static void percentiles_and_histogram(void **state UNUSED)
+static void percentiles_and_histogram(void **)
 {
 	struct run run = hundred_pings();
 
@@ -183,7 +183,7 @@ static void percentiles_and_histogram(void **state UNUSED)
 	assert_true(number_at("/runs/0/latency/max_ns") == 1e6);
 }
 
-static void explanation(void **state UNUSED)
+static void explanation(void **)
 {
 	struct counter_changes ours = { 1, { { "named", 0 } } };
 	struct counter_changes theirs = { 1, { { "out_of\033buffer", 12 } } };
@@ -209,7 +209,7 @@ static void explanation(void **state UNUSED)
 	assert_contains(fixture.out, "63.0 Gb/sec on 8 lanes of the card's 16, too slow for");
 }
 
-static void stock_keys_come_first(void **state UNUSED)
+static void stock_keys_come_first(void **)
 {
 	struct run run = bandwidth_run(65536, 684);
 
@@ -224,7 +224,7 @@ static void stock_keys_come_first(void **state UNUSED)
 	assert_lacks(fixture.out, "\n ");
 }
 
-static void foreign_text_stays_text(void **state UNUSED)
+static void foreign_text_stays_text(void **)
 {
 	static const char *const cases[][2] = {
 		{ "a\"b\\\n", "\"a\\\"b\\\\\\n\"" },
@@ -243,7 +243,7 @@ static void foreign_text_stays_text(void **state UNUSED)
 	}
 }
 
-static void broken_off_run_has_no_results(void **state UNUSED)
+static void broken_off_run_has_no_results(void **)
 {
 	struct run run = bandwidth_run(2, 684);
 
@@ -273,5 +273,5 @@ int main(void)
 		cmocka_unit_test(broken_off_run_has_no_results),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -42,7 +42,7 @@ static void print_banner(enum test test, const char *options, uint32_t qpn)
 	fixture_close();
 }
 
-static void client_banner(void **state UNUSED)
+static void client_banner(void **)
 {
 	print_banner(TEST_WRITE_BW, "-n 200 host", 0x11);
 	assert_string_equal(
@@ -67,7 +67,7 @@ static void client_banner(void **state UNUSED)
 		" GID: 00:00:00:00:00:00:00:00:00:00:255:255:10:77:00:01\n");
 }
 
-static void banner_variants(void **state UNUSED)
+static void banner_variants(void **)
 {
 	static const struct {
 		enum test test;
@@ -101,7 +101,7 @@ static void banner_variants(void **state UNUSED)
 	assert_contains(fixture.out, "\n MGID: 00:00:");
 }
 
-static void bandwidth_table(void **state UNUSED)
+static void bandwidth_table(void **)
 {
 	struct run run = bandwidth_run(65536, 684);
 
@@ -112,7 +112,7 @@ static void bandwidth_table(void **state UNUSED)
 	assert_string_equal(fixture.err, "");
 }
 
-static void bandwidth_variants(void **state UNUSED)
+static void bandwidth_variants(void **)
 {
 	static const struct {
 		enum test test;
@@ -150,7 +150,7 @@ static void bandwidth_variants(void **state UNUSED)
 	}
 }
 
-static void both_directions(void **state UNUSED)
+static void both_directions(void **)
 {
 	struct run run = bandwidth_run(1 << 20, 1000);
 
@@ -168,7 +168,7 @@ static void both_directions(void **state UNUSED)
 	assert_contains(fixture.out, " Local results:\n");
 }
 
-static void latency_table(void **state UNUSED)
+static void latency_table(void **)
 {
 	struct run run = three_pings();
 
@@ -180,7 +180,7 @@ static void latency_table(void **state UNUSED)
 				 " 2             3            4.00           1234.50\n" RULE);
 }
 
-static void sample_lists(void **state UNUSED)
+static void sample_lists(void **)
 {
 	struct run run = three_pings();
 
@@ -194,7 +194,7 @@ static void sample_lists(void **state UNUSED)
 	assert_contains(fixture.out, " 3          4000.00        36000.00 ");
 }
 
-static void bare_numbers(void **state UNUSED)
+static void bare_numbers(void **)
 {
 	struct run run = bandwidth_run(65536, 684);
 
@@ -208,7 +208,7 @@ static void bare_numbers(void **state UNUSED)
 	assert_string_equal(fixture.out, "4.000000\n");
 }
 
-static void only_named_counters_follow_the_row(void **state UNUSED)
+static void only_named_counters_follow_the_row(void **)
 {
 	struct counter_changes counters = { 3, { { "a/b", 7 }, { "a/c", 0 }, { "other", 1 } } };
 	struct run run = bandwidth_run(65536, 684);
@@ -218,7 +218,7 @@ static void only_named_counters_follow_the_row(void **state UNUSED)
 	assert_contains(fixture.out, "0.000684\n\ta/b=7\n\ta/c=0\n\n" RULE);
 }
 
-static void endless_run_has_rows_and_no_closing_rule(void **state UNUSED)
+static void endless_run_has_rows_and_no_closing_rule(void **)
 {
 	struct run run = bandwidth_run(65536, 684);
 	struct interval interval = { .size_bytes = 65536, .seconds = 5, .total = { 80, 16, 0 } };
@@ -234,7 +234,7 @@ static void endless_run_has_rows_and_no_closing_rule(void **state UNUSED)
 		"\n 65536      80               0.00               1.00   \t\t     0.000016\n");
 }
 
-static void unfinished_run_has_no_row(void **state UNUSED)
+static void unfinished_run_has_no_row(void **)
 {
 	struct run run = bandwidth_run(65536, 684);
 
@@ -263,5 +263,5 @@ int main(void)
 		cmocka_unit_test(unfinished_run_has_no_row),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

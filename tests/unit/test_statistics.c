@@ -24,9 +24,8 @@ static int compare(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static void test_buckets_tile_the_range(void **state)
+static void test_buckets_tile_the_range(void **)
 {
-	(void)state;
 	assert_int_equal(histogram_bucket_low(0), 0);
 	assert_int_equal(histogram_bucket_of(UINT64_MAX), HISTOGRAM_BUCKETS - 1);
 	for (uint32_t bucket = 1; bucket < HISTOGRAM_BUCKETS; bucket++) {
@@ -35,12 +34,11 @@ static void test_buckets_tile_the_range(void **state)
 	}
 }
 
-static void test_percentiles_are_within_a_thousandth(void **state)
+static void test_percentiles_are_within_a_thousandth(void **)
 {
 	unsigned short seed[3] = { 1, 2, 3 };
 	uint64_t samples[1000];
 
-	(void)state;
 	for (int round = 0; round < 50; round++) {
 		histogram_reset(&histogram);
 		for (size_t i = 0; i < ARRAY_LENGTH(samples); i++) {
@@ -55,11 +53,10 @@ static void test_percentiles_are_within_a_thousandth(void **state)
 	}
 }
 
-static void test_small_jitter_on_large_values_is_exact(void **state)
+static void test_small_jitter_on_large_values_is_exact(void **)
 {
 	const uint64_t base = UINT64_C(1) << 45;
 
-	(void)state;
 	histogram_reset(&histogram);
 	for (uint64_t i = 0; i < 1000; i++)
 		histogram_record(&histogram, base + i % 2);
@@ -67,11 +64,10 @@ static void test_small_jitter_on_large_values_is_exact(void **state)
 	assert_near(histogram_mean(&histogram), (double)base + 0.5, 1e-15);
 }
 
-static void test_a_change_holds_only_what_is_new(void **state)
+static void test_a_change_holds_only_what_is_new(void **)
 {
 	static struct histogram seen, change;
 
-	(void)state;
 	histogram_reset(&histogram);
 	for (uint64_t value = 100; value <= 300; value += 100) {
 		histogram_record(&histogram, value);
@@ -84,13 +80,12 @@ static void test_a_change_holds_only_what_is_new(void **state)
 }
 
 /* 300 M messages a second on a 3 GHz counter, sampled each second. */
-static void test_a_run_of_days_keeps_its_figures(void **state)
+static void test_a_run_of_days_keeps_its_figures(void **)
 {
 	const uint64_t ticks_per_s = 3000000000, per_s = 300000000, start = UINT64_C(1) << 60;
 	const uint64_t hour = 3600, seconds = 60 * hour;
 	struct meter meter;
 
-	(void)state;
 	meter_start(&meter, start, (struct window){ hour * ticks_per_s, 59 * hour * ticks_per_s });
 	for (uint64_t second = 1; second <= seconds; second++)
 		meter_note(&meter, start + second * ticks_per_s, second * per_s, second * per_s);
@@ -102,11 +97,10 @@ static void test_a_run_of_days_keeps_its_figures(void **state)
 	assert_near(track_peak_per_s(&meter.track), (double)per_s, 1e-9);
 }
 
-static void test_a_stall_over_the_whole_window_is_in_it(void **state)
+static void test_a_stall_over_the_whole_window_is_in_it(void **)
 {
 	struct meter meter;
 
-	(void)state;
 	meter_start(&meter, 1000, (struct window){ 100, 200 });
 	meter_note(&meter, 1050, 10, 10);
 	meter_note(&meter, 1500, 11, 11);
@@ -116,27 +110,24 @@ static void test_a_stall_over_the_whole_window_is_in_it(void **state)
 	assert_int_equal(meter.closed.ticks - meter.opened.ticks, 450);
 }
 
-static void test_the_peak_leaves_out_what_was_already_in_flight(void **state)
+static void test_the_peak_leaves_out_what_was_already_in_flight(void **)
 {
 	const struct track track = { 3, { { 0, 0, 0 }, { 999, 100, 0 }, { 1000, 100, 100 } } };
 
-	(void)state;
 	assert_near(track_peak_per_s(&track), 1e8, 1e-12);
 }
 
-static void test_peaks_that_did_not_coincide_are_not_added(void **state)
+static void test_peaks_that_did_not_coincide_are_not_added(void **)
 {
 	struct track early = { 3, { { 0, 0, 0 }, { 1000, 90, 90 }, { 2000, 100, 100 } } };
 	const struct track late = { 3, { { 0, 0, 0 }, { 1000, 10, 10 }, { 2000, 100, 100 } } };
 
-	(void)state;
 	track_merge(&early, &late);
 	assert_near(track_peak_per_s(&early), 1e8, 1e-12);
 }
 
-static void test_the_pacer_ends_on_time_whatever_the_burst(void **state)
+static void test_the_pacer_ends_on_time_whatever_the_burst(void **)
 {
-	(void)state;
 	for (uint32_t burst = 1; burst < 40; burst++) {
 		struct pacer pacer = { .ticks_per_message = 33.3,
 				       .burst = burst,
@@ -164,5 +155,5 @@ int main(void)
 		cmocka_unit_test(test_the_pacer_ends_on_time_whatever_the_burst),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -23,9 +23,8 @@ static size_t got_count;
 static int fd;
 static unsigned short seed[3];
 
-static int keep_event(struct trace_tool *tool, const struct trace_event *event)
+static int keep_event(struct trace_tool *, const struct trace_event *event)
 {
-	(void)tool;
 	got[got_count++ % EVENTS] = *event;
 	return 0;
 }
@@ -86,9 +85,8 @@ static void write_random_events(bool compress, unsigned int threads)
 	close_and_read();
 }
 
-static void events_come_back_in_time_order(void **state)
+static void events_come_back_in_time_order(void **)
 {
-	(void)state;
 	for (unsigned int threads = 1; threads <= 64; threads *= 2) {
 		write_random_events(threads & 0x55, threads);
 		assert_int_equal(got_count, EVENTS);
@@ -96,9 +94,8 @@ static void events_come_back_in_time_order(void **state)
 	}
 }
 
-static void a_cut_file_gives_its_whole_records(void **state)
+static void a_cut_file_gives_its_whole_records(void **)
 {
-	(void)state;
 	for (int compress = 0; compress < 2; compress++) {
 		write_random_events(compress, 1);
 
@@ -130,9 +127,8 @@ static int read_literal(const char *text, size_t bytes)
 	return read_with(&keeper);
 }
 
-static void unknown_records_and_fields_are_skipped(void **state)
+static void unknown_records_and_fields_are_skipped(void **)
 {
-	(void)state;
 	/* A record of kind 99; then a stop at time 5 with two more fields, split over two chunks.
 	 */
 	assert_int_equal(READ_LITERAL(PREAMBLE "P\6\0\0\3\143xy\6\22P\5\0\0\12\2\4\7\7"), 0);
@@ -150,9 +146,8 @@ static void unknown_records_and_fields_are_skipped(void **state)
 		assert_non_null(strstr(failure_reason(), reason));                                 \
 	} while (0)
 
-static void damage_is_named(void **state)
+static void damage_is_named(void **)
 {
-	(void)state;
 	ASSERT_REFUSED("", "is empty");
 	ASSERT_REFUSED("{ \"results\": 1 }", "not a trace");
 	ASSERT_REFUSED(TRACE_MAGIC "\2\0\0\0", "version 2");
@@ -166,12 +161,11 @@ static void damage_is_named(void **state)
 		       codec_is_available ? "does not decompress" : "without libzstd");
 }
 
-static void memory_is_bounded_without_horizons(void **state)
+static void memory_is_bounded_without_horizons(void **)
 {
 	static struct merge merge = { .tool = &keeper };
 	size_t room = MERGE_BLOCKS * MERGE_BLOCK_EVENTS;
 
-	(void)state;
 	got_count = 0;
 	for (size_t i = 0; i < room + 1000; i++)
 		assert_int_equal(
@@ -183,7 +177,7 @@ static void memory_is_bounded_without_horizons(void **state)
 	merge_close(&merge);
 }
 
-static void filters_compose(void **state)
+static void filters_compose(void **)
 {
 	const struct trace_selection wanted = { .from_ns = 2000,
 						.until_ns = 6000,
@@ -192,7 +186,6 @@ static void filters_compose(void **state)
 						.slower_ns = 30 };
 	struct trace_filters filters;
 
-	(void)state;
 	begin_file(true);
 	for (uint64_t i = 0; i < 100; i++)
 		for (unsigned int type = 0; type < TRACE_TYPES; type++)
@@ -207,7 +200,7 @@ static void filters_compose(void **state)
 		assert_int_equal(got[i].time, 3400 + 400 * i);
 }
 
-static void only_events_near_slow_requests_are_kept(void **state)
+static void only_events_near_slow_requests_are_kept(void **)
 {
 	static struct source source;
 	struct drain drain = {
@@ -217,7 +210,6 @@ static void only_events_near_slow_requests_are_kept(void **state)
 				  4910, 4920, 4930, 4940, 4950, 4960, 4970, 4980, 4990,
 				  5000, 5010, 5020, 7000, 9980, 9990, 10000 };
 
-	(void)state;
 	begin_file(true);
 	assert_int_equal(ring_open(&source.ring, 8192), 0);
 	for (uint64_t time = 10; time <= 10000; time += 10) {
@@ -248,5 +240,5 @@ int main(void)
 		cmocka_unit_test(only_events_near_slow_requests_are_kept),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

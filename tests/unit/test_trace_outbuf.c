@@ -68,12 +68,11 @@ static unsigned int write_stream(struct outbuf *out, const uint8_t *stream)
 	return failures;
 }
 
-static void every_byte_is_written_once_or_kept(void **state)
+static void every_byte_is_written_once_or_kept(void **)
 {
 	uint8_t stream[STREAM_BYTES], memory[128];
 	struct outbuf out;
 
-	(void)state;
 	for (unsigned int round = 0; round < 400; round++) {
 		seed = round;
 		for (size_t i = 0; i < STREAM_BYTES; i++)
@@ -92,13 +91,12 @@ static void every_byte_is_written_once_or_kept(void **state)
 	flaky_fd = -1;
 }
 
-static void close_reports_a_full_disk_and_still_closes(void **state)
+static void close_reports_a_full_disk_and_still_closes(void **)
 {
 	int fd = open("/dev/full", O_WRONLY);
 	struct outbuf out;
 	char memory[16];
 
-	(void)state;
 	outbuf_attach(&out, fd, memory, sizeof(memory), 0, false);
 	assert_int_equal(outbuf_write(&out, "abc", 3), 3);
 	assert_int_equal(outbuf_close(&out), -1);
@@ -106,14 +104,13 @@ static void close_reports_a_full_disk_and_still_closes(void **state)
 	assert_int_equal(fcntl(fd, F_GETFD), -1);
 }
 
-static void a_pipe_that_is_not_read_times_out(void **state)
+static void a_pipe_that_is_not_read_times_out(void **)
 {
 	static char data[MIB];
 	struct outbuf out;
 	char memory[4096];
 	int ends[2];
 
-	(void)state;
 	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
 	outbuf_attach(&out, ends[1], memory, sizeof(memory), NS_PER_MS, false);
 	assert_true(outbuf_write(&out, data, sizeof(data)) < sizeof(data));
@@ -123,12 +120,11 @@ static void a_pipe_that_is_not_read_times_out(void **state)
 }
 
 /* As a signal handler finds it, when it has interrupted a write. */
-static void the_lock_refuses_its_own_holder(void **state)
+static void the_lock_refuses_its_own_holder(void **)
 {
 	struct outbuf out;
 	char memory[16];
 
-	(void)state;
 	outbuf_attach(&out, -1, memory, sizeof(memory), 3600 * NS_PER_S, true);
 	assert_true(signal_lock_take(&out.lock, 0));
 	assert_int_equal(outbuf_write(&out, "a", 1), 0);
@@ -142,21 +138,20 @@ static void *write_lines(void *out)
 {
 	for (int i = 0; i < LINES; i++)
 		outbuf_write(out, LINE, sizeof(LINE));
-	return NULL;
+	return nullptr;
 }
 
-static void shared_writes_stay_whole(void **state)
+static void shared_writes_stay_whole(void **)
 {
 	int fd = memfd_create("lines", 0);
 	char memory[7], line[sizeof(LINE)];
 	struct outbuf out;
 	pthread_t thread;
 
-	(void)state;
 	outbuf_attach(&out, dup(fd), memory, sizeof(memory), 60 * NS_PER_S, true);
-	assert_int_equal(pthread_create(&thread, NULL, write_lines, &out), 0);
+	assert_int_equal(pthread_create(&thread, nullptr, write_lines, &out), 0);
 	write_lines(&out);
-	pthread_join(thread, NULL);
+	pthread_join(thread, nullptr);
 	assert_int_equal(outbuf_close(&out), 0);
 	assert_int_equal(lseek(fd, 0, SEEK_SET), 0);
 	for (int i = 0; i < 2 * LINES; i++) {
@@ -176,5 +171,5 @@ int main(void)
 		cmocka_unit_test(shared_writes_stay_whole),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

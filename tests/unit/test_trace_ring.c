@@ -24,7 +24,7 @@ static void push_numbered(uint64_t number)
 static uint64_t consume(uint64_t number)
 {
 	uint64_t position = ring.tail, head = ring_head(&ring);
-	struct trace_event event = { 0 };
+	struct trace_event event = {};
 
 	while (position < head) {
 		position = ring_peek(&ring, position, &event);
@@ -43,11 +43,10 @@ static uint64_t consume(uint64_t number)
 	return number;
 }
 
-static void overflow_becomes_one_record(void **state)
+static void overflow_becomes_one_record(void **)
 {
-	struct trace_event event = { 0 };
+	struct trace_event event = {};
 
-	(void)state;
 	assert_int_equal(ring_open(&ring, 1024), 0);
 	for (uint64_t number = 0; number < 1000; number++)
 		push_numbered(number);
@@ -63,9 +62,8 @@ static void overflow_becomes_one_record(void **state)
 	ring_close(&ring);
 }
 
-static void the_producer_counts_its_own_room(void **state)
+static void the_producer_counts_its_own_room(void **)
 {
-	(void)state;
 	assert_int_equal(ring_open(&ring, 1024), 0);
 	push_numbered(0);
 	assert_int_equal(consume(0), 1);
@@ -85,7 +83,7 @@ static void expect(const struct trace_event *event, enum trace_type type, uint64
 		assert_int_equal(event->values[i], values[i]);
 }
 
-static void packed_events_come_out_whole_or_are_counted_as_lost(void **state)
+static void packed_events_come_out_whole_or_are_counted_as_lost(void **)
 {
 	const uint64_t depth = 15000, start = UINT64_C(1) << 40, rounds = 100;
 	struct trace_post post;
@@ -93,10 +91,9 @@ static void packed_events_come_out_whole_or_are_counted_as_lost(void **state)
 		.qp = 7, .depth = depth, .producer = start, .consumer = start, .posts = &post
 	};
 	struct trace_lane lane = { .ring = &ring, .sample_due_ticks = UINT64_MAX };
-	struct trace_event event = { 0 }, next;
+	struct trace_event event = {}, next;
 	uint64_t events = 0;
 
-	(void)state;
 	assert_int_equal(ring_open(&ring, 1024), 0);
 	for (uint64_t round = 1; round <= rounds; round++) {
 		trace_posted(&lane, &queue, 100 * round, depth, 0, true);
@@ -110,7 +107,7 @@ static void packed_events_come_out_whole_or_are_counted_as_lost(void **state)
 		if (events % 4 == 0) {
 			expect(&event, TRACE_POST, before + 1,
 			       (uint64_t[]){ depth, after, before, 0 });
-			expect(&next, TRACE_STOP, after + 1, NULL);
+			expect(&next, TRACE_STOP, after + 1, nullptr);
 		} else {
 			expect(&event, TRACE_COMPLETE, before + 1,
 			       (uint64_t[]){ 30, depth, after, after, depth });
@@ -133,17 +130,16 @@ static void *produce(void *unused)
 	return unused;
 }
 
-static void two_threads_account_for_every_event(void **state)
+static void two_threads_account_for_every_event(void **)
 {
 	uint64_t number = 0;
 	pthread_t producer;
 
-	(void)state;
 	assert_int_equal(ring_open(&ring, 16384), 0);
-	assert_int_equal(pthread_create(&producer, NULL, produce, NULL), 0);
+	assert_int_equal(pthread_create(&producer, nullptr, produce, nullptr), 0);
 	while (!__atomic_load_n(&produced_all, __ATOMIC_ACQUIRE))
 		number = consume(number);
-	pthread_join(producer, NULL);
+	pthread_join(producer, nullptr);
 	assert_int_equal(consume(number) + ring.lost, EVENTS);
 	ring_close(&ring);
 }
@@ -157,5 +153,5 @@ int main(void)
 		cmocka_unit_test(two_threads_account_for_every_event),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

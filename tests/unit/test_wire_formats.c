@@ -34,12 +34,11 @@ static void check_record(enum record_form form, const void *expected, size_t len
 	assert_int_equal(parsed.srqn, sample.srqn);
 }
 
-static void text_records_have_stocks_widths(void **state)
+static void text_records_have_stocks_widths(void **)
 {
 	struct record parsed;
 	uint8_t text[] = "0007:0010:000011:781533:00001234:00007f76cf24e000:000000ab";
 
-	(void)state;
 	check_record(RECORD_TEXT, text, 59);
 	check_record(RECORD_TEXT_WITH_GID,
 		     "0007:0010:000011:781533:00001234:00007f76cf24e000:"
@@ -52,15 +51,14 @@ static void text_records_have_stocks_widths(void **state)
 	}
 }
 
-static void the_long_binary_record_moves_the_gid(void **state)
+static void the_long_binary_record_moves_the_gid(void **)
 {
 	const uint8_t head[32] = { 0,	 0, 0,	  7,	0,    0,    0,	  16,	0,    0, 0,
 				   0x11, 0, 0x78, 0x15, 0x33, 0,    0,	  0x12, 0x34, 0, 0,
 				   0,	 0, 0,	  0,	0x7f, 0x76, 0xcf, 0x24, 0xe0, 0 };
 	const uint8_t tail[24] = { [10] = 0xff, 0xff, 192, 0, 2, 1, 0, 0, 0, 0xab, 0, 0, 0, 3 };
-	uint8_t expected[64] = { 0 };
+	uint8_t expected[64] = {};
 
-	(void)state;
 	memcpy(expected, head, sizeof(head));
 	memcpy(expected + 40, tail, sizeof(tail));
 	check_record(RECORD_BINARY_LONG, expected, 64);
@@ -68,7 +66,7 @@ static void the_long_binary_record_moves_the_gid(void **state)
 	check_record(RECORD_BINARY, expected, 56);
 }
 
-static void versions_are_decimal_fractions(void **state)
+static void versions_are_decimal_fractions(void **)
 {
 	static const struct {
 		uint8_t field[VERSION_FIELD_BYTES];
@@ -80,7 +78,6 @@ static void versions_are_decimal_fractions(void **state)
 		      { "6.06x", 0 },	 { "GET / HTTP/1.1", 0 } };
 	struct version_field version;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
 		bool parsed = version_field_parse(&version, cases[i].field);
 
@@ -89,7 +86,7 @@ static void versions_are_decimal_fractions(void **state)
 	}
 }
 
-static void the_fullest_hello_fits_a_frame(void **state)
+static void the_fullest_hello_fits_a_frame(void **)
 {
 	static struct hello hello = { .terms.mtu = IBV_MTU_4096,
 				      .device_count = MAX_DEVICES,
@@ -99,7 +96,6 @@ static void the_fullest_hello_fits_a_frame(void **state)
 	struct frame frame;
 	size_t length;
 
-	(void)state;
 	memset(hello.offer, 'x', sizeof(hello.offer) - 1);
 	for (size_t d = 0; d < MAX_DEVICES; d++)
 		hello.gids[d][0].count = hello.gids[d][1].count = MAX_GID_CHOICES;
@@ -109,14 +105,13 @@ static void the_fullest_hello_fits_a_frame(void **state)
 	assert_memory_equal(&parsed, &hello, sizeof(hello));
 }
 
-static void a_frame_may_grow_but_not_shrink(void **state)
+static void a_frame_may_grow_but_not_shrink(void **)
 {
 	static struct address_batch batch = { .total = 1, .count = 1 };
 	static uint8_t data[FRAME_MAX_BYTES];
 	size_t length = frame_encode(data, FRAME_ADDRESSES, &batch);
 	struct frame frame;
 
-	(void)state;
 	assert_int_equal(frame_split(&frame, data, length), length);
 	assert_int_equal(frame.payload_bytes, 8 + ADDRESS_WIRE_BYTES);
 	frame.payload_bytes += 10;
@@ -135,5 +130,5 @@ int main(void)
 		cmocka_unit_test(a_frame_may_grow_but_not_shrink),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

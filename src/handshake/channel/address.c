@@ -33,7 +33,7 @@ struct address_text address_text(const struct sockaddr_storage *address)
 	struct address_text result = { "?" };
 
 	getnameinfo((const struct sockaddr *)address, address_length(address), result.text,
-		    sizeof(result.text), NULL, 0, NI_NUMERICHOST);
+		    sizeof(result.text), nullptr, 0, NI_NUMERICHOST);
 	return result;
 }
 
@@ -115,7 +115,7 @@ static int look_up(struct destinations *destinations, const char *name, bool ipv
 	const int families[] = { ipv6_first ? AF_INET6 : AF_INET, ipv6_first ? AF_INET : AF_INET6 };
 	int only = destinations->source.ss_family;
 	struct addrinfo *found;
-	int error = getaddrinfo(name, NULL, &hints, &found);
+	int error = getaddrinfo(name, nullptr, &hints, &found);
 
 	if (error)
 		return fail(STATUS_SETUP, "cannot resolve '%s': %s", name, gai_strerror(error));
@@ -132,7 +132,7 @@ static int look_up(struct destinations *destinations, const char *name, bool ipv
 
 int destinations_resolve(struct destinations *destinations, const struct control_config *control)
 {
-	*destinations = (struct destinations){ 0 };
+	*destinations = (struct destinations){};
 	if (control->source_ip) {
 		if (look_up(destinations, control->source_ip, control->ipv6))
 			return -1;
@@ -147,7 +147,7 @@ int destinations_resolve(struct destinations *destinations, const struct control
 
 int address_to_listen_on(struct sockaddr_storage *address, const struct control_config *control)
 {
-	struct destinations found = { 0 };
+	struct destinations found = {};
 	const char *name = control->source_ip ? control->source_ip : "::";
 
 	if (control->loopback)

@@ -41,7 +41,7 @@ int listener_open(struct listener *listener, const struct config *config)
 
 int listener_accept(struct listener *listener, struct channel *channel, int wake_fd)
 {
-	*channel = (struct channel){ 0 };
+	*channel = (struct channel){};
 	return listener->ops->accept(listener, channel, wake_fd);
 }
 
@@ -49,7 +49,7 @@ void listener_close(struct listener *listener)
 {
 	if (listener->carrier)
 		listener->ops->close(listener);
-	*listener = (struct listener){ 0 };
+	*listener = (struct listener){};
 }
 
 void channel_close(struct channel *channel)
@@ -58,7 +58,7 @@ void channel_close(struct channel *channel)
 		channel->ops->close(channel);
 	bytes_release(&channel->inbox);
 	bytes_release(&channel->outbox);
-	*channel = (struct channel){ 0 };
+	*channel = (struct channel){};
 }
 
 static int greet(struct channel *channel, struct dialling *dialling)
@@ -134,14 +134,14 @@ static int keep_trying(struct channel *channel, const struct config *config)
 				"cannot connect to %s port %u within --connect-timeout (%g s): %s",
 				control->host, control->port,
 				seconds_from_ns(control->connect_timeout_ns), dialling.obstacle);
-		if (wait_for(NULL, 0, monotonic_ns() + pause_ns) < 0)
+		if (wait_for(nullptr, 0, monotonic_ns() + pause_ns) < 0)
 			return -1;
 	}
 }
 
 int channel_connect(struct channel *channel, const struct config *config)
 {
-	*channel = (struct channel){ 0 };
+	*channel = (struct channel){};
 	if (!keep_trying(channel, config))
 		return 0;
 	if (failure_status() > STATUS_SIGNAL)

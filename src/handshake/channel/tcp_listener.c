@@ -85,7 +85,7 @@ static struct caller remove_caller(struct tcp_listener *tcp, uint32_t index)
 
 static int admit_caller(struct tcp_listener *tcp)
 {
-	struct caller caller = { 0 };
+	struct caller caller = {};
 	socklen_t length = sizeof(caller.address);
 
 	caller.fd = accept4(tcp->fd, (struct sockaddr *)&caller.address, &length,

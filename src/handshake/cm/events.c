@@ -30,12 +30,12 @@ struct rdma_event_channel *cm_events_open(void)
 		if (access("/dev/infiniband/rdma_cm", F_OK))
 			log_hint(
 				"there is no /dev/infiniband/rdma_cm: load the rdma_ucm module, or leave out -R and -z");
-		return NULL;
+		return nullptr;
 	}
 	if (fcntl(events->fd, F_SETFL, O_NONBLOCK)) {
 		cm_fail_to("configure its event channel");
 		rdma_destroy_event_channel(events);
-		return NULL;
+		return nullptr;
 	}
 	return events;
 }
@@ -60,7 +60,7 @@ int cm_id_open(struct rdma_cm_id **id, struct rdma_event_channel *events,
 {
 	uint8_t tos = (uint8_t)config->path.tos;
 
-	if (rdma_create_id(events, id, NULL, space))
+	if (rdma_create_id(events, id, nullptr, space))
 		return cm_fail_to("create an identifier");
 	if (config->path.tos != UNSET &&
 	    rdma_set_option(*id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)))
@@ -71,7 +71,7 @@ int cm_id_open(struct rdma_cm_id **id, struct rdma_event_channel *events,
 int cm_resolve_address(struct rdma_cm_id *id, const struct sockaddr_storage *source,
 		       const struct sockaddr_storage *destination)
 {
-	struct sockaddr *from = source->ss_family ? (struct sockaddr *)source : NULL;
+	struct sockaddr *from = source->ss_family ? (struct sockaddr *)source : nullptr;
 
 	return rdma_resolve_addr(id, from, (struct sockaddr *)destination, RESOLVE_MS) ? errno : 0;
 }
@@ -83,7 +83,7 @@ int cm_resolve_route(struct rdma_cm_id *id)
 
 void cm_refuse(struct rdma_cm_id *request)
 {
-	rdma_reject(request, NULL, 0);
+	rdma_reject(request, nullptr, 0);
 	rdma_destroy_id(request);
 }
 

@@ -134,7 +134,7 @@ static int admit_caller(struct listener *listener, struct rdma_cm_id *request)
 	if (cm->caller_count == MAX_CALLERS)
 		drop_caller(cm, 0);
 	caller = &cm->callers[cm->caller_count++];
-	*caller = (struct channel){ 0 };
+	*caller = (struct channel){};
 	if (cm_stream_open(caller)) {
 		cm_refuse(request);
 		return -1;

@@ -122,7 +122,7 @@ int cm_qp_introduce(const struct peer *peer, const struct link *link, uint32_t r
 		return cm_fail_to("send the first datagram");
 	while (!(count = ibv_poll_cq(connection->qp->send_cq, 1, &completion)) &&
 	       monotonic_ns() < deadline_ns)
-		if (wait_for(NULL, 0, monotonic_ns() + INTRODUCTION_POLL_NS) < 0)
+		if (wait_for(nullptr, 0, monotonic_ns() + INTRODUCTION_POLL_NS) < 0)
 			return -1;
 	if (count == 1 && completion.status == IBV_WC_SUCCESS)
 		return 0;

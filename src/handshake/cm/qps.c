@@ -69,7 +69,7 @@ static struct rdma_conn_param parameters_of(const struct peer *peer, const struc
 		.initiator_depth = (uint8_t)reads,
 		.retry_count = peer->config->path.retry_count,
 		.rnr_retry_count = peer->config->path.retry_count,
-		.srq = link->endpoint->srq != NULL,
+		.srq = link->endpoint->srq != nullptr,
 		.qp_num = connection->qp->qp_num,
 	};
 }
@@ -109,8 +109,8 @@ static int start_more(struct peer *peer)
 static int start_again(const struct peer *peer, struct link *link)
 {
 	rdma_destroy_id(link->id);
-	link->id = NULL;
-	return wait_for(NULL, 0, monotonic_ns() + RETRY_PAUSE_NS) < 0 ? -1 : start(peer, link);
+	link->id = nullptr;
+	return wait_for(nullptr, 0, monotonic_ns() + RETRY_PAUSE_NS) < 0 ? -1 : start(peer, link);
 }
 
 static int request(const struct peer *peer, struct link *link)
@@ -184,7 +184,7 @@ static uint32_t index_for_stock(const struct peer *peer, const struct sockaddr_s
 	return started;
 }
 
-/* NULL for a request that is none of our client's, such as the next client's first. */
+/* nullptr for a request that is none of our client's, such as the next client's first. */
 static struct link *link_requested(const struct peer *peer, const struct cm_event *taken)
 {
 	const struct sockaddr_storage *from = &taken->event.id->route.addr.dst_storage;
@@ -201,7 +201,7 @@ static struct link *link_requested(const struct peer *peer, const struct cm_even
 	if (marker != REQUEST_MARKER || index >= peer->link_count ||
 	    (peer->links[index].id && !is_datagram(peer)) ||
 	    !address_same_host(from, &peer->channel.remote))
-		return NULL;
+		return nullptr;
 	return &peer->links[index];
 }
 
@@ -265,7 +265,7 @@ static int wait_for_news(const struct peer *peer, uint64_t deadline_ns)
 /* The control connection goes first: it may say why the peer is turning our requests down. */
 static int attend(struct peer *peer)
 {
-	struct peer_news news = { 0 };
+	struct peer_news news = {};
 
 	if (peer_attend(peer, &news))
 		return -1;
@@ -322,7 +322,7 @@ int cm_qps_connect(struct peer *peer, uint64_t patience_ns)
 		return -1;
 	if (qps->listener)
 		rdma_destroy_id(qps->listener);
-	qps->listener = NULL;
+	qps->listener = nullptr;
 	return 0;
 }
 
@@ -361,5 +361,5 @@ void cm_qps_close(struct peer *peer)
 	if (qps->events)
 		rdma_destroy_event_channel(qps->events);
 	free(qps);
-	peer->cm_qps = NULL;
+	peer->cm_qps = nullptr;
 }

@@ -11,7 +11,7 @@ int route_replace_loopback(struct sockaddr_storage *address, const struct config
 {
 	struct sockaddr_in6 own = { .sin6_family = AF_INET6,
 				    .sin6_port = htons(address_port(address)) };
-	struct adapters adapters = { 0 };
+	struct adapters adapters = {};
 	const struct port *port = &adapters.devices[0].ports[0];
 	int result;
 

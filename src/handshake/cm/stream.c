@@ -136,7 +136,7 @@ static int keep_alive(struct channel *channel)
 	if (!stream->posted || quiet_ns <= PROBE_NS)
 		return 0;
 	if (stream->posted == stream->completed)
-		return post(stream, IBV_WR_RDMA_WRITE, NULL, 0);
+		return post(stream, IBV_WR_RDMA_WRITE, nullptr, 0);
 	if (stream->probed && quiet_ns > stream->timeout_ns)
 		channel->state = CHANNEL_DEAD;
 	return 0;
@@ -153,7 +153,7 @@ static int cm_receive(struct channel *channel)
 		return 0;
 	for (; channel->streaming && stream->uncredited >= CREDIT && has_room(stream);
 	     stream->uncredited -= CREDIT)
-		if (post(stream, IBV_WR_SEND, NULL, 0))
+		if (post(stream, IBV_WR_SEND, nullptr, 0))
 			return -1;
 	return channel->streaming ? 0 : keep_alive(channel);
 }

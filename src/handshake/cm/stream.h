@@ -32,10 +32,7 @@ struct cm_stream {
 };
 
 /* The control QP only sends, and tries as long as it can. */
-#define CM_CONTROL_PARAMETERS                                                                      \
-	{                                                                                          \
-		.retry_count = 7, .rnr_retry_count = 7                                             \
-	}
+#define CM_CONTROL_PARAMETERS { .retry_count = 7, .rnr_retry_count = 7 }
 
 /* Gives the channel a stream that has only its `events`. */
 int cm_stream_open(struct channel *channel);

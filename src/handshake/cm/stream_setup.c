@@ -79,7 +79,7 @@ static int create_cq(struct cm_stream *stream)
 	if (!stream->completions || fcntl(stream->completions->fd, F_SETFL, O_NONBLOCK))
 		return cm_fail_to("create the control connection's completion channel");
 	stream->cq = trace_allocated(
-		TRACE_CQ, ibv_create_cq(context, 2 * CM_DEPTH, NULL, stream->completions, 0));
+		TRACE_CQ, ibv_create_cq(context, 2 * CM_DEPTH, nullptr, stream->completions, 0));
 	if (!stream->cq)
 		return cm_fail_to("create the control connection's CQ");
 	return cm_stream_arm(stream) ? -1 : watch(stream, stream->completions->fd);

@@ -38,7 +38,7 @@ static void *stand_in(void *argument)
 		session->held_up = false;
 		pthread_mutex_unlock(&deputy->lock);
 	}
-	return NULL;
+	return nullptr;
 }
 
 int deputy_open(struct peer *peer)
@@ -54,7 +54,7 @@ int deputy_open(struct peer *peer)
 		return fail(STATUS_SETUP, "cannot create a timer: %s", strerror(errno));
 	deputy_postpone(peer);
 
-	int error = pthread_create(&deputy->thread, NULL, stand_in, peer);
+	int error = pthread_create(&deputy->thread, nullptr, stand_in, peer);
 
 	deputy->started = !error;
 	return error ? fail(STATUS_SETUP, "cannot start a thread: %s", strerror(error)) : 0;
@@ -69,14 +69,14 @@ void deputy_close(struct peer *peer)
 	if (deputy->started) {
 		pthread_mutex_lock(&deputy->lock);
 		deputy->dismissed = true;
-		timerfd_settime(deputy->timer_fd, 0, &at_once, NULL);
+		timerfd_settime(deputy->timer_fd, 0, &at_once, nullptr);
 		pthread_mutex_unlock(&deputy->lock);
-		pthread_join(deputy->thread, NULL);
+		pthread_join(deputy->thread, nullptr);
 	}
 	if (deputy->timer_fd >= 0)
 		close(deputy->timer_fd);
 	free(deputy);
-	peer->deputy = NULL;
+	peer->deputy = nullptr;
 }
 
 void deputy_hold(const struct peer *peer)
@@ -95,5 +95,5 @@ int deputy_release(const struct peer *peer, int result)
 void deputy_postpone(const struct peer *peer)
 {
 	if (peer->deputy)
-		timerfd_settime(peer->deputy->timer_fd, 0, &overdue, NULL);
+		timerfd_settime(peer->deputy->timer_fd, 0, &overdue, nullptr);
 }

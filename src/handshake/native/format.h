@@ -68,7 +68,7 @@ struct failure_notice {
 	char reason[FAILURE_REASON_BYTES];
 };
 
-/* `content` is of the type named above, or NULL where there is none. Returns the length. */
+/* `content` is of the type named above, or nullptr where there is none. Returns the length. */
 size_t frame_encode(uint8_t data[FRAME_MAX_BYTES], enum frame_type type, void *content);
 
 /* Finds the first frame. Returns its length, 0 if it is not all there yet, or -1 if it is bad. */

@@ -80,7 +80,7 @@ static int adopt(struct peer *peer, struct config *config, struct adapters *adap
 
 static int agree_as_client(struct peer *peer, struct config *config, struct adapters *adapters)
 {
-	struct hello ours = { 0 }, theirs;
+	struct hello ours = {}, theirs;
 
 	if (config->control.rdma_cm_qps && route_follow(&peer->channel, config, adapters))
 		return -1;
@@ -93,7 +93,7 @@ static int agree_as_client(struct peer *peer, struct config *config, struct adap
 
 static int agree_as_server(struct peer *peer, struct config *config, struct adapters *adapters)
 {
-	struct hello ours = { 0 }, theirs;
+	struct hello ours = {}, theirs;
 
 	if (native_expect(peer, FRAME_HELLO, &theirs) || adopt(peer, config, adapters, &theirs) ||
 	    describe_ourselves(&ours, peer) || settle(peer, config, adapters, &ours, &theirs))

@@ -184,7 +184,7 @@ static int digest(struct peer *peer)
 	/* Nothing follows our last frame, so neither side closes with data unread. */
 	if (session->said_bye || now_ns - session->sent_ns < HEARTBEAT_NS)
 		return 0;
-	return native_send(peer, session->held_up ? FRAME_HELD_UP : FRAME_HEARTBEAT, NULL);
+	return native_send(peer, session->held_up ? FRAME_HELD_UP : FRAME_HEARTBEAT, nullptr);
 }
 
 int native_serve(struct peer *peer)

@@ -54,7 +54,7 @@ static int trade(struct peer *peer, enum frame_type type, void *ours, void *thei
 
 static int native_confirm(struct peer *peer)
 {
-	return trade(peer, FRAME_READY, NULL, NULL);
+	return trade(peer, FRAME_READY, nullptr, nullptr);
 }
 
 static int native_begin_run(struct peer *peer, uint32_t index)
@@ -63,7 +63,7 @@ static int native_begin_run(struct peer *peer, uint32_t index)
 	uint32_t their_index;
 
 	/* The peer's news of the last run came before its end, and it cannot start without us. */
-	session->news = (struct peer_news){ 0 };
+	session->news = (struct peer_news){};
 	if (trade(peer, FRAME_BEGIN, &index, &their_index))
 		return -1;
 	return their_index == index ? 0 : native_fail_as_garbled(peer);
@@ -78,13 +78,11 @@ static int native_attend(struct peer *peer, struct peer_news *news)
 	return result;
 }
 
-static int native_end_run(struct peer *peer, uint32_t index, const struct measurement *ours,
-			  struct measurement *theirs, uint32_t *size_bytes)
+static int native_end_run(struct peer *peer, uint32_t, const struct measurement *ours,
+			  struct measurement *theirs, uint32_t *)
 {
 	struct measurement copy = *ours;
 
-	(void)index;
-	(void)size_bytes;
 	return trade(peer, FRAME_END, &copy, theirs) ? -1 : 1;
 }
 
@@ -123,7 +121,7 @@ int native_agree_on_start(struct peer *peer, uint64_t *start_ns)
 
 static int native_finish(struct peer *peer)
 {
-	return trade(peer, FRAME_BYE, NULL, NULL);
+	return trade(peer, FRAME_BYE, nullptr, nullptr);
 }
 
 static void native_close(struct peer *peer)

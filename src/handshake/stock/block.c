@@ -30,11 +30,11 @@ static const struct field {
 	[BLOCK_ATOMIC] = { 16, 4, "-A", { "CMP_AND_SWAP", "FETCH_AND_ADD" } },
 	[BLOCK_END] = { 20, 4, "the run", { "counted", "timed" } },
 	[BLOCK_UNIT] = { 24, 4, "--report_gbits", { "on", "off" } },
-	[BLOCK_SIZE] = { 32, 8, "-s", { 0 } },
-	[BLOCK_ITERATIONS] = { 40, 8, "-n", { 0 } },
+	[BLOCK_SIZE] = { 32, 8, "-s", {} },
+	[BLOCK_ITERATIONS] = { 40, 8, "-n", {} },
 	[BLOCK_AES] = { 48, 4, "--aes_xts", { "off", "on" } },
-	[BLOCK_QPS] = { 52, 4, "the number of QPs", { 0 } },
-	[BLOCK_DURATION] = { 56, 4, "-D", { 0 } },
+	[BLOCK_QPS] = { 52, 4, "the number of QPs", {} },
+	[BLOCK_DURATION] = { 56, 4, "-D", {} },
 	[BLOCK_RDMA_CM] = { 60, 4, "rdma_cm", { "off", "on" } },
 	[BLOCK_NO_REORDER] = { 68, 4, "--no_enhanced_reorder", { "off", "on" } },
 	[BLOCK_SIGNATURES] = { 72, 4, "--sig_offload", { "off", "on" } },
@@ -55,7 +55,7 @@ void block_describe(struct block *block, const struct config *config)
 	const struct workload *workload = &config->workload;
 	uint64_t *fields = block->fields;
 
-	*block = (struct block){ 0 };
+	*block = (struct block){};
 	fields[BLOCK_MODE] = workload->end == END_NEVER ? 2 : workload->sweep;
 	fields[BLOCK_TRANSPORT] = workload->transport; /* our order is stock's */
 	fields[BLOCK_OPERATION] = operation_of(workload);

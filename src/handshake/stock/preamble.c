@@ -121,7 +121,7 @@ static int choose_gids(const struct peer *peer, struct adapters *adapters)
 
 			if (gid_rank(&choices, port, peer->config,
 				     (const struct sockaddr *)&peer->channel.local, true) ||
-			    gid_choose(port, &choices, NULL, peer_is_server(peer)))
+			    gid_choose(port, &choices, nullptr, peer_is_server(peer)))
 				return -1;
 		}
 	return 0;

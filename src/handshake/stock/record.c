@@ -94,7 +94,7 @@ bool record_parse(struct record *record, enum record_form form, const uint8_t *d
 {
 	struct wire wire = wire_reader(data, record_bytes(form));
 
-	*record = (struct record){ 0 };
+	*record = (struct record){};
 	wire_record(&wire, form, record);
 	return !wire.bad;
 }

@@ -53,7 +53,7 @@ static struct stock_report report_of(const struct measurement *ours, uint32_t si
 /* The message rate has no unit, so the peer's unit need not be known. */
 static void take_report(struct measurement *theirs, const struct stock_report *report)
 {
-	*theirs = (struct measurement){ 0 };
+	*theirs = (struct measurement){};
 	theirs->sent.messages = report->messages;
 	theirs->sent.per_s = report->millions_per_s * MILLION;
 	for (size_t i = 0; i < ARRAY_LENGTH(report->ports); i++)

@@ -48,7 +48,7 @@ static int play_ending(struct peer *peer, const char *steps, const struct report
 static int connect_by_rdma_cm(struct peer *peer)
 {
 	const struct stock_session *session = peer->session;
-	const uint8_t zeros[RECORD_MAX_BYTES] = { 0 };
+	const uint8_t zeros[RECORD_MAX_BYTES] = {};
 	uint8_t theirs[RECORD_MAX_BYTES];
 
 	if (stock_exchange(peer, zeros, theirs, record_bytes(session->form)) ||

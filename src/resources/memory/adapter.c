@@ -15,14 +15,14 @@
 
 /* An adapter's on-board memory. Work requests address it from 0. */
 struct adapter {
-	struct ibv_context *own_context; /* NULL when it is the adapter under test */
+	struct ibv_context *own_context; /* nullptr when it is the adapter under test */
 	struct ibv_dm *memory;
 };
 
 static struct ibv_context *adapter_open_by_name(const char *name)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct ibv_context *context = NULL;
+	struct ibv_device **devices = ibv_get_device_list(nullptr);
+	struct ibv_context *context = nullptr;
 	int error = devices ? ENODEV : errno;
 
 	for (size_t i = 0; devices && devices[i] && !context; i++) {
@@ -42,14 +42,14 @@ static int adapter_allocate(struct adapter *adapter, struct ibv_context *context
 {
 	const char *name = ibv_get_device_name(context->device);
 	struct ibv_alloc_dm_attr wanted = { .length = bytes };
-	struct ibv_device_attr_ex attr = { 0 };
+	struct ibv_device_attr_ex attr = {};
 	int error;
 
 	adapter->memory = trace_allocated(TRACE_DEVICE_MEMORY, ibv_alloc_dm(context, &wanted));
 	if (adapter->memory)
 		return 0;
 	error = errno;
-	ibv_query_device_ex(context, NULL, &attr);
+	ibv_query_device_ex(context, nullptr, &attr);
 	return fail(STATUS_SETUP,
 		    "--use_ib_dm_dmabuf: cannot allocate %zu bytes on %s, which has %" PRIu64
 		    " in all: %s",
@@ -134,7 +134,7 @@ static int adapter_try_dmabuf(struct region *region, const struct region_order *
 	/* Newer than the oldest rdma-core that we build with. */
 	int (*export)(struct ibv_dm *) = dlsym(RTLD_DEFAULT, "ibv_dm_export_dmabuf_fd");
 	const struct adapter *adapter = region->state;
-	struct dmabuf dmabuf = { 0 };
+	struct dmabuf dmabuf = {};
 
 	if (!export)
 		return ENOSYS;

@@ -74,7 +74,7 @@ static int cuda_check_allocation(const struct cuda *cuda, int result)
 /* Fills and copies from pageable memory may return before the GPU has finished them. */
 static int cuda_finish(const struct cuda *cuda, int result, const char *step)
 {
-	return cuda_check(&cuda->api, result ? result : cuda->api.stream_wait(NULL), step);
+	return cuda_check(&cuda->api, result ? result : cuda->api.stream_wait(nullptr), step);
 }
 
 static int cuda_allocate_on_gpu(struct region *region, bool managed)
@@ -142,7 +142,7 @@ static const char *cuda_export(const struct region *region, const struct memory_
 	result = cuda->api.export_range(&dmabuf->fd, cuda->gpu_address, cuda->bytes,
 					CUDA_HANDLE_DMABUF,
 					config->pcie_mapping ? CUDA_DMABUF_OVER_PCIE : 0);
-	return result ? cuda_describe(&cuda->api, result) : NULL;
+	return result ? cuda_describe(&cuda->api, result) : nullptr;
 }
 
 static const struct gpu_vendor nvidia = {

@@ -3,10 +3,7 @@
 #include "base/failure.h"
 #include "resources/memory/library.h"
 
-#define CALL(field, name)                                                                          \
-	{                                                                                          \
-		.symbol = (name), .offset = offsetof(struct cuda_api, field)                       \
-	}
+#define CALL(field, name) { .symbol = (name), .offset = offsetof(struct cuda_api, field) }
 
 static const struct library_call calls[] = {
 	CALL(init, "cuInit"),
@@ -46,7 +43,7 @@ static const struct library_call calls[] = {
 
 int cuda_api_load(struct cuda_api *api)
 {
-	static const char *const files[] = { "libcuda.so.1", NULL };
+	static const char *const files[] = { "libcuda.so.1", nullptr };
 	static const struct library library = { "--use_cuda", "NVIDIA's driver", files, calls,
 						ARRAY_LENGTH(calls) };
 
@@ -55,7 +52,7 @@ int cuda_api_load(struct cuda_api *api)
 
 const char *cuda_describe(const struct cuda_api *api, int result)
 {
-	const char *text = NULL;
+	const char *text = nullptr;
 
 	return api->error_string(result, &text) || !text ? "an unknown CUDA status" : text;
 }

@@ -39,7 +39,7 @@ struct cuda_api {
 	int (*host_device_address)(uint64_t *address, void *start, unsigned int flags);
 	int (*set_pointer_attribute)(const void *value, int attribute, uint64_t address);
 	int (*export_range)(void *handle, uint64_t address, size_t bytes, int handle_type,
-			    unsigned long long flags); /* NULL before CUDA 11.7 */
+			    unsigned long long flags); /* nullptr before CUDA 11.7 */
 
 	int (*fill)(uint64_t address, unsigned char value, size_t bytes);
 	int (*copy_to_device)(uint64_t to, const void *from, size_t bytes);

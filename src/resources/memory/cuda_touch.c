@@ -55,7 +55,7 @@ int cuda_touch_run(const struct cuda_touch *touch, const struct cuda_api *api, u
 	uint32_t blocks = (uint32_t)(round_up(words, BLOCK_THREADS) / BLOCK_THREADS);
 	void *arguments[] = { &address, &stride, &words, &passes };
 	int result = api->launch(touch->function, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0,
-				 touch->stream, arguments, NULL);
+				 touch->stream, arguments, nullptr);
 
 	if (!result)
 		result = api->event_record(touch->event, touch->stream);
@@ -72,5 +72,5 @@ void cuda_touch_close(struct cuda_touch *touch, const struct cuda_api *api)
 		api->stream_destroy(touch->stream);
 	if (touch->module)
 		api->module_unload(touch->module);
-	*touch = (struct cuda_touch){ 0 };
+	*touch = (struct cuda_touch){};
 }

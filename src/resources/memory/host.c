@@ -39,7 +39,7 @@ static uint64_t meminfo_value(const char *label)
 		return 0;
 	while (fgets(line, sizeof(line), file))
 		if (!strncmp(line, label, strlen(label)))
-			value = strtoull(line + strlen(label), NULL, 10);
+			value = strtoull(line + strlen(label), nullptr, 10);
 	fclose(file);
 	return value;
 }

@@ -21,7 +21,7 @@ static void *library_find(const struct library *library)
 	}
 	fail(STATUS_SETUP, "%s: %s", library->option, first_reason);
 	log_hint("install %s, or add its directory to LD_LIBRARY_PATH", library->provider);
-	return NULL;
+	return nullptr;
 }
 
 int library_load(const struct library *library, void *table)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* GPU libraries are loaded when asked for, so that one binary serves hosts with and without them.
@@ -15,7 +14,7 @@ struct library_call {
 struct library {
 	const char *option;	  /* that needs it */
 	const char *provider;	  /* what to install */
-	const char *const *files; /* to try in turn, up to a NULL */
+	const char *const *files; /* to try in turn, up to a nullptr */
 	const struct library_call *calls;
 	size_t call_count;
 };

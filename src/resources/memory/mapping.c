@@ -9,7 +9,7 @@
 
 int mapping_try(struct mapping *mapping, size_t bytes, int flags, int fd, uint64_t offset)
 {
-	void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+	void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
 
 	if (start == MAP_FAILED)
 		return errno;
@@ -40,5 +40,5 @@ void mapping_close(struct mapping *mapping)
 {
 	if (mapping->start)
 		munmap(mapping->start, mapping->bytes);
-	*mapping = (struct mapping){ 0 };
+	*mapping = (struct mapping){};
 }

@@ -47,10 +47,7 @@ struct opencl_api {
 #define OPENCL_MEMORY_FINE_GRAIN (1 << 10)
 #define MAX_LISTED 64
 
-#define CALL(field, name)                                                                          \
-	{                                                                                          \
-		.symbol = (name), .offset = offsetof(struct opencl_api, field)                     \
-	}
+#define CALL(field, name) { .symbol = (name), .offset = offsetof(struct opencl_api, field) }
 
 static const struct library_call calls[] = {
 	CALL(platforms, "clGetPlatformIDs"),
@@ -74,7 +71,7 @@ static const struct library_call calls[] = {
 	CALL(kernel_release, "clReleaseKernel"),
 };
 
-static const char *const files[] = { "libOpenCL.so.1", NULL };
+static const char *const files[] = { "libOpenCL.so.1", nullptr };
 static const struct library library = { "--use_opencl", "an OpenCL loader", files, calls,
 					ARRAY_LENGTH(calls) };
 
@@ -118,7 +115,7 @@ static bool opencl_device_has(const struct opencl *opencl, uint32_t abilities, u
 {
 	uint64_t bits = 0;
 
-	return !opencl->api.device_info(opencl->device, abilities, sizeof(bits), &bits, NULL) &&
+	return !opencl->api.device_info(opencl->device, abilities, sizeof(bits), &bits, nullptr) &&
 	       bits & ability;
 }
 
@@ -147,8 +144,8 @@ static int opencl_allocate(struct opencl *opencl, size_t bytes)
 	const struct opencl_api *api = &opencl->api;
 
 	if (opencl_use_usm(opencl))
-		opencl->allocation =
-			api->usm_allocate(opencl->context, opencl->device, NULL, bytes, 0, NULL);
+		opencl->allocation = api->usm_allocate(opencl->context, opencl->device, nullptr,
+						       bytes, 0, nullptr);
 	else if (opencl_device_has(opencl, OPENCL_SVM_ABILITIES, OPENCL_SVM_FINE_GRAIN))
 		opencl->allocation = api->svm_allocate(
 			opencl->context, OPENCL_MEMORY_READ_WRITE | OPENCL_MEMORY_FINE_GRAIN, bytes,
@@ -175,11 +172,13 @@ static int opencl_load_kernel(struct opencl *opencl, void *start)
 	const struct opencl_api *api = &opencl->api;
 	int status = 0;
 
-	opencl->queue = api->queue_create(opencl->context, opencl->device, NULL, &status);
+	opencl->queue = api->queue_create(opencl->context, opencl->device, nullptr, &status);
 	if (!status)
-		opencl->program = api->program_create(opencl->context, 1, &source, NULL, &status);
+		opencl->program =
+			api->program_create(opencl->context, 1, &source, nullptr, &status);
 	if (!status)
-		status = api->program_build(opencl->program, 1, &opencl->device, "-w", NULL, NULL);
+		status = api->program_build(opencl->program, 1, &opencl->device, "-w", nullptr,
+					    nullptr);
 	if (!status)
 		opencl->kernel = api->kernel_create(opencl->program, "touch", &status);
 	if (!status)
@@ -197,7 +196,8 @@ static int opencl_open(struct region *region, const struct region_order *order)
 
 	if (library_load(&library, &opencl->api) || opencl_find_device(opencl, order->config))
 		return -1;
-	opencl->context = opencl->api.context_create(NULL, 1, &opencl->device, NULL, NULL, &status);
+	opencl->context =
+		opencl->api.context_create(nullptr, 1, &opencl->device, nullptr, nullptr, &status);
 	if (opencl_check(status, "open the device") ||
 	    opencl_allocate(opencl, bytes + page_bytes()))
 		return -1;
@@ -210,17 +210,14 @@ static int opencl_open(struct region *region, const struct region_order *order)
 
 /* The CPU can reach this memory, but each access may pull a page off the device: hence no `host`.
  */
-static int opencl_write(const struct region *region, uint64_t address, const void *from,
-			size_t bytes)
+static int opencl_write(const struct region *, uint64_t address, const void *from, size_t bytes)
 {
-	(void)region;
 	memcpy(as_pointer(address), from, bytes);
 	return 0;
 }
 
-static int opencl_read(const struct region *region, uint64_t address, void *to, size_t bytes)
+static int opencl_read(const struct region *, uint64_t address, void *to, size_t bytes)
 {
-	(void)region;
 	memcpy(to, as_pointer(address), bytes);
 	return 0;
 }
@@ -233,8 +230,8 @@ static int opencl_touch(const struct region *region, uint32_t words, uint32_t pa
 	size_t items = words;
 
 	if (!status)
-		status = api->kernel_launch(opencl->queue, opencl->kernel, 1, NULL, &items, NULL, 0,
-					    NULL, NULL);
+		status = api->kernel_launch(opencl->queue, opencl->kernel, 1, nullptr, &items,
+					    nullptr, 0, nullptr, nullptr);
 	if (!status)
 		status = api->queue_finish(opencl->queue);
 	return opencl_check(status, "run the kernel of --gpu_touch");

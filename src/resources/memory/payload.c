@@ -82,7 +82,7 @@ static int read_words(struct reader *reader)
 			return fail(STATUS_USAGE,
 				    "--payload_file_path: %s has over %d MiB of words",
 				    reader->path, MAX_PATTERN_MIB);
-		pattern[pattern_words++] = htole32((uint32_t)strtoul(token, NULL, 16));
+		pattern[pattern_words++] = htole32((uint32_t)strtoul(token, nullptr, 16));
 	}
 	if (ferror(reader->file))
 		return fail(STATUS_SETUP, "--payload_file_path: cannot read %s: %s", reader->path,

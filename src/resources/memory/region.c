@@ -85,5 +85,5 @@ void region_close(struct region *region)
 	if (region->state)
 		region->ops->close(region);
 	free(region->state);
-	*region = (struct region){ 0 };
+	*region = (struct region){};
 }

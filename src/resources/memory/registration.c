@@ -82,7 +82,7 @@ int register_host_pages(struct region *region, const struct region_order *order)
 {
 	bool pinned = !(order->access & IBV_ACCESS_ON_DEMAND);
 	size_t bytes = round_up(region->bytes, page_bytes());
-	int error = try_register(region, order, NULL);
+	int error = try_register(region, order, nullptr);
 
 	if (error) {
 		if (!pinned || !explain_lock_limit(bytes, error))
@@ -121,7 +121,7 @@ static const char *try_gpu_dmabuf(struct region *region, const struct region_ord
 	}
 	error = try_register_dmabuf(region, order, &dmabuf);
 	if (!error)
-		return NULL;
+		return nullptr;
 	snprintf(reason, REASON_BYTES, "%s cannot import it: %s",
 		 ibv_get_device_name(order->pd->context->device), strerror(error));
 	return order->config->data_direct
@@ -142,7 +142,7 @@ int register_gpu_memory(struct region *region, const struct region_order *order,
 			    "that has mlx5dv_reg_dmabuf_mr");
 	if (!order->config->dmabuf) {
 		region->method = "peer memory";
-		peer_error = try_register(region, order, NULL);
+		peer_error = try_register(region, order, nullptr);
 		if (!peer_error)
 			return 0;
 	}

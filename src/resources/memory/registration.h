@@ -17,7 +17,7 @@ int try_register_dmabuf(struct region *region, const struct region_order *order,
 			const struct dmabuf *dmabuf);
 
 struct gpu_vendor {
-	/* Gives NULL, or the reason why it cannot. */
+	/* Gives nullptr, or the reason why it cannot. */
 	const char *(*export)(const struct region *region, const struct memory_config *config,
 			      struct dmabuf *dmabuf);
 	const char *peer_memory_needs;

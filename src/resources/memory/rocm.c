@@ -21,10 +21,7 @@ enum {
 	HIP_DEVICE_TO_HOST = 2,
 };
 
-#define CALL(field, name, may_lack)                                                                \
-	{                                                                                          \
-		name, offsetof(struct hip_api, field), may_lack                                    \
-	}
+#define CALL(field, name, may_lack) { name, offsetof(struct hip_api, field), may_lack }
 
 static const struct library_call calls[] = {
 	CALL(error_string, "hipGetErrorString", false),
@@ -45,7 +42,7 @@ static const char *const files[] = {
 	"libamdhip64.so.6",
 	"libamdhip64.so.5",
 	"/opt/rocm/lib/libamdhip64.so",
-	NULL,
+	nullptr,
 };
 
 static const struct library library = { "--use_rocm", "ROCm's HIP runtime", files, calls,
@@ -77,21 +74,20 @@ static int rocm_finish(const struct rocm *rocm, int result, const char *step)
 	return rocm_check(rocm, result ? result : rocm->api.device_wait(), step);
 }
 
-static const char *rocm_export(const struct region *region, const struct memory_config *config,
+static const char *rocm_export(const struct region *region, const struct memory_config *,
 			       struct dmabuf *dmabuf)
 {
 	const struct rocm *rocm = region->state;
 	const char *text = "an unknown HSA status";
 	int status;
 
-	(void)config;
 	if (!rocm->api.hsa_export || !rocm->api.hsa_status_string)
 		return "this ROCm lacks hsa_amd_portable_export_dmabuf";
 	status = rocm->api.hsa_export(as_pointer(region->address),
 				      round_up(region->bytes, GPU_PAGE_BYTES), &dmabuf->fd,
 				      &dmabuf->offset);
 	if (!status)
-		return NULL;
+		return nullptr;
 	rocm->api.hsa_status_string(status, &text);
 	return text;
 }

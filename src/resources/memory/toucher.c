@@ -34,7 +34,7 @@ static void *toucher_run(void *argument)
 	while (!SAMPLE(toucher->stop))
 		if (toucher->region.ops->touch(&toucher->region, toucher->words, passes))
 			break;
-	return NULL;
+	return nullptr;
 }
 
 int toucher_start(struct region *region, bool keep_on)
@@ -52,7 +52,7 @@ int toucher_start(struct region *region, bool keep_on)
 	if (!toucher)
 		return -1;
 	*toucher = (struct toucher){ .region = *region, .words = words };
-	error = pthread_create(&toucher->thread, NULL, toucher_run, toucher);
+	error = pthread_create(&toucher->thread, nullptr, toucher_run, toucher);
 	if (error) {
 		free(toucher);
 		return fail(STATUS_SETUP, "--gpu_touch: cannot start a thread: %s",
@@ -67,7 +67,7 @@ void toucher_stop(struct region *region)
 	if (!region->toucher)
 		return;
 	PUBLISH(region->toucher->stop, true);
-	pthread_join(region->toucher->thread, NULL);
+	pthread_join(region->toucher->thread, nullptr);
 	free(region->toucher);
-	region->toucher = NULL;
+	region->toucher = nullptr;
 }

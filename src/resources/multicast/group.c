@@ -40,7 +40,7 @@ static int group_build(struct group *group, const struct group_request *request)
 				    : group_join_infiniband(group, request))
 		return -1;
 	if (request->role == GROUP_SENDER && !request->resends && !group->membership->flooded)
-		return wait_for(NULL, 0, monotonic_ns() + SWITCH_UPDATE_MS * NS_PER_MS);
+		return wait_for(nullptr, 0, monotonic_ns() + SWITCH_UPDATE_MS * NS_PER_MS);
 	return 0;
 }
 
@@ -58,5 +58,5 @@ void group_leave(struct group *group)
 	if (group->membership && group->membership->leave)
 		group->membership->leave(group);
 	free(group->membership);
-	*group = (struct group){ 0 };
+	*group = (struct group){};
 }

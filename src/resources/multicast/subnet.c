@@ -53,7 +53,7 @@ int subnet_open(struct subnet *subnet, const struct port *port)
 		return -1;
 	}
 	subnet->agent =
-		umad_register(subnet->fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
+		umad_register(subnet->fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, nullptr);
 	if (subnet->agent < 0)
 		fail(STATUS_SETUP, "multicast: cannot register for management on %s: %s",
 		     port->device->name, strerror(-subnet->agent));
@@ -141,7 +141,7 @@ int subnet_ask(struct subnet *subnet, struct subnet_query *query)
 				return status;
 			if (status != SUBNET_SILENT)
 				outcome = UMAD_STATUS_BUSY;
-			if (query->interruptible && (failure_status() || wait_for(NULL, 0, 0)))
+			if (query->interruptible && (failure_status() || wait_for(nullptr, 0, 0)))
 				return SUBNET_INTERRUPTED;
 		} while (monotonic_ns() < deadline_ns);
 	}

@@ -33,7 +33,7 @@ static int read_arguments(struct config *config, int argc, char **argv)
 		.usage = "[HOST | --loopback] [OPTION]...",
 	};
 
-	if (config_collect(config, argc, argv, &tool, about, NULL))
+	if (config_collect(config, argc, argv, &tool, about, nullptr))
 		return -1;
 	for (size_t i = 0; i < option_count(); i++)
 		if (config->given.options[i].own && !chooses_the_way(option_at(i)))

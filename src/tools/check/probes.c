@@ -20,7 +20,7 @@
 #define SPARE_TIME_NS (10 * NS_PER_S)
 
 struct probe {
-	const struct route *route; /* NULL leaves the choice to the program, as a user would */
+	const struct route *route; /* nullptr leaves the choice to the program, as a user would */
 	uint32_t mtu_bytes;
 	uint32_t lost_bytes; /* the MTU at which only the small message arrived, or 0 */
 	bool over_srd;	     /* for EFA, which has no RC */
@@ -92,7 +92,7 @@ static void compose(struct command *command, const struct config *config, const 
 static void start(struct prober *prober, struct probe *probe, size_t slot)
 {
 	const struct control_config *control = &prober->config->control;
-	struct command command = { 0 };
+	struct command command = {};
 
 	compose(&command, prober->config, probe);
 	if (!failure_status() &&
@@ -130,7 +130,7 @@ static struct probe *next_due(const struct prober *prober)
 	for (size_t i = 0; i < prober->count && !prober->unanswered && !failure_status(); i++)
 		if (prober->probes[i].state == PROBE_DUE)
 			return &prober->probes[i];
-	return NULL;
+	return nullptr;
 }
 
 /* A dead route takes its timeout to find, so they are all waited for together. */
@@ -143,7 +143,7 @@ static void run_all(struct prober *prober)
 
 			if (prober->running[slot] && !trial->running) {
 				finish(prober, prober->running[slot], &trial->outcome);
-				prober->running[slot] = NULL;
+				prober->running[slot] = nullptr;
 			}
 			if (!trial->running && next_due(prober))
 				start(prober, next_due(prober), slot);
@@ -204,7 +204,7 @@ static void print_probe(struct sink *out, const struct probe *probe)
 /* The program's own choice comes first, and so is advised if it works as well as any. */
 static const struct probe *print_all(const struct prober *prober, struct sink *out)
 {
-	const struct probe *best = NULL;
+	const struct probe *best = nullptr;
 
 	for (const struct probe *probe = prober->probes; probe < prober->probes + prober->count;
 	     probe++) {

@@ -57,11 +57,12 @@ static void print_host(struct surveyor *surveyor)
 static int try_to_register(struct ibv_context *context, size_t bytes)
 {
 	struct ibv_pd *pd = ibv_alloc_pd(context);
-	void *buffer =
-		pd ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-		   : MAP_FAILED;
-	struct ibv_mr *mr =
-		buffer != MAP_FAILED ? ibv_reg_mr(pd, buffer, bytes, IBV_ACCESS_LOCAL_WRITE) : NULL;
+	void *buffer = pd ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+				 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+			  : MAP_FAILED;
+	struct ibv_mr *mr = buffer != MAP_FAILED
+				    ? ibv_reg_mr(pd, buffer, bytes, IBV_ACCESS_LOCAL_WRITE)
+				    : nullptr;
 	int error = mr ? 0 : errno ? errno : EIO;
 
 	if (mr)
@@ -172,7 +173,7 @@ static void survey_gids(struct surveyor *surveyor, const struct port *port, bool
 			add_route(surveyor, port, gid);
 	}
 	if (usable && !by_gid)
-		add_route(surveyor, port, NULL);
+		add_route(surveyor, port, nullptr);
 	if (usable && by_gid && !table.count)
 		sink_print(surveyor->out,
 			   "    warning: it has no GID: give its interface an IP address\n");
@@ -239,7 +240,8 @@ static void survey_device(struct surveyor *surveyor, struct ibv_device *listed)
 		.numa_node = (int)sysfs_number(-1, "%s/device/numa_node", listed->ibdev_path),
 	};
 	device->context = ibv_open_device(listed);
-	error = device->context ? ibv_query_device_ex(device->context, NULL, &device->attr) : errno;
+	error = device->context ? ibv_query_device_ex(device->context, nullptr, &device->attr)
+				: errno;
 	if (error || !device->context)
 		sink_print(surveyor->out, "%s: cannot be opened: %s\n", device->name,
 			   strerror(error));
@@ -270,7 +272,7 @@ static int fail_with_cause(struct surveyor *surveyor)
 int survey_take(struct survey *survey, const struct config *config, struct sink *out)
 {
 	struct surveyor surveyor = { .survey = survey, .config = config, .out = out };
-	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_device **list = ibv_get_device_list(nullptr);
 
 	survey->route_count = 0;
 	print_host(&surveyor);

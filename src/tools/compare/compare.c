@@ -35,6 +35,6 @@ int compare_main(int argc, char **argv)
 	if (loaded)
 		present(&request);
 	if (request.output)
-		comparison_save_json(loaded ? &request.comparison : NULL, request.output);
+		comparison_save_json(loaded ? &request.comparison : nullptr, request.output);
 	return request_close(&request);
 }

@@ -124,7 +124,7 @@ static int match(struct comparison *comparison)
 		return -1;
 	for (int side = 0; side < 2; side++) {
 		LIST_EACH (test_case, sides[side]->cases) {
-			entries[count] = (struct entry){ *test_case, NULL, count, side };
+			entries[count] = (struct entry){ *test_case, nullptr, count, side };
 			count += (*test_case)->samples.count > 0;
 		}
 	}
@@ -205,7 +205,7 @@ const char *comparison_caveat(const struct comparison *comparison)
 				     count_words(comparison->too_noisy, "case").text,
 				     100 * NOTABLE_LOSS(comparison->criteria.threshold));
 	if (!*single && !*noisy)
-		return NULL;
+		return nullptr;
 	return texts_format(texts, "Too few repeats to know. %s%sRun more repeats.", single, noisy);
 }
 
@@ -215,5 +215,5 @@ void comparison_close(struct comparison *comparison)
 	free(comparison->missing.items);
 	free(comparison->added.items);
 	free(comparison->differences.items);
-	*comparison = (struct comparison){ 0 };
+	*comparison = (struct comparison){};
 }

@@ -10,7 +10,7 @@ struct criteria {
 	bool allow_missing;
 };
 
-/* NULL for a value that one side lacks. */
+/* nullptr for a value that one side lacks. */
 struct difference {
 	const char *name, *before, *after;
 	size_t case_count; /* 0 for a fact about the hosts */
@@ -40,7 +40,7 @@ int comparison_open(struct comparison *comparison);
 
 void comparison_close(struct comparison *comparison);
 
-/* A sentence on what the repeats were too few to show; NULL if they were enough. */
+/* A sentence on what the repeats were too few to show; nullptr if they were enough. */
 const char *comparison_caveat(const struct comparison *comparison);
 
 /* Lists what differs in the hosts, and in the settings of the matched cases. */

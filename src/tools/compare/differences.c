@@ -52,7 +52,7 @@ static int compare_setups(struct comparison *comparison, const struct setup *bef
 	}
 	LIST_EACH (new, after->settings)
 		if (same_names && !setup_value(before, new->name) &&
-		    add(comparison, (struct difference){ new->name, NULL, new->value, 1 }))
+		    add(comparison, (struct difference){ new->name, nullptr, new->value, 1 }))
 			return -1;
 	return 0;
 }

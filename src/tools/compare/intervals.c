@@ -89,7 +89,7 @@ static struct prior prior_by_moments(const struct estimate *estimates, size_t co
 		sampling += trigamma(estimates[i].degrees / 2);
 	}
 	if (cases < 2)
-		return (struct prior){ 0 };
+		return (struct prior){};
 
 	double excess = (squares - sum * sum / cases) / (cases - 1) - sampling / cases;
 	/* A few cases may look alike by chance, so each adds one degree of freedom at most. */

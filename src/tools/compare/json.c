@@ -8,7 +8,7 @@
 
 static struct node put_case(struct node list, const struct test_case *test_case)
 {
-	struct node entry = node_object(list, NULL);
+	struct node entry = node_object(list, nullptr);
 
 	node_text(entry, "name", test_case->label);
 	node_text(entry, "workload", test_case->workload);
@@ -35,7 +35,7 @@ static void put_change(struct node list, const struct change *change)
 static void put_findings(struct node list, const struct results *results)
 {
 	LIST_EACH (finding, results->findings) {
-		struct node entry = node_object(list, NULL);
+		struct node entry = node_object(list, nullptr);
 
 		node_text(entry, "outcome", finding_names[finding->kind]);
 		node_text(entry, "name", finding->name);
@@ -45,7 +45,7 @@ static void put_findings(struct node list, const struct results *results)
 
 static void put_difference(struct node list, const struct difference *difference)
 {
-	struct node entry = node_object(list, NULL);
+	struct node entry = node_object(list, nullptr);
 
 	node_text(entry, "name", difference->name);
 	if (difference->before)

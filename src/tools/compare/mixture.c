@@ -41,7 +41,7 @@ static double total_weight(const struct mixture *mixture, const double *likeliho
  */
 static void refit(struct mixture *mixture, const double *likelihoods, size_t count)
 {
-	double sums[MIXTURE_LEVELS] = { 0 };
+	double sums[MIXTURE_LEVELS] = {};
 
 	for (size_t i = 0; i < count; i++, likelihoods += MIXTURE_LEVELS) {
 		double scale = 1 / total_weight(mixture, likelihoods);

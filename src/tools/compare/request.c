@@ -38,27 +38,25 @@ static const char report_help[] =
 	"  --title=TEXT         the page's heading\n" CRITERIA_HELP;
 
 #define SHARED_OPTIONS                                                                             \
-	{ "threshold", required_argument, NULL, 't' },                                             \
-		{ "latency", required_argument, NULL, 'l' },                                       \
-		{ "allow-missing", no_argument, NULL, 'm' },                                       \
-		{ "allow_missing", no_argument, NULL, 'm' },                                       \
-	{                                                                                          \
-		"help", no_argument, NULL, 'h'                                                     \
-	}
+	{ "threshold", required_argument, nullptr, 't' },                                          \
+		{ "latency", required_argument, nullptr, 'l' },                                    \
+		{ "allow-missing", no_argument, nullptr, 'm' },                                    \
+		{ "allow_missing", no_argument, nullptr, 'm' },                                    \
+		{ "help", no_argument, nullptr, 'h' }
 
 static const struct option compare_options[] = {
 	SHARED_OPTIONS,
-	{ "vs", no_argument, NULL, 'v' },
-	{ "json", required_argument, NULL, 'o' },
-	{ 0 },
+	{ "vs", no_argument, nullptr, 'v' },
+	{ "json", required_argument, nullptr, 'o' },
+	{},
 };
 
 static const struct option report_options[] = {
 	SHARED_OPTIONS,
-	{ "output", required_argument, NULL, 'o' },
-	{ "baseline", required_argument, NULL, 'b' },
-	{ "title", required_argument, NULL, 'T' },
-	{ 0 },
+	{ "output", required_argument, nullptr, 'o' },
+	{ "baseline", required_argument, nullptr, 'b' },
+	{ "title", required_argument, nullptr, 'T' },
+	{},
 };
 
 static int read_threshold(const char *text, double *threshold)
@@ -66,7 +64,7 @@ static int read_threshold(const char *text, double *threshold)
 	char trimmed[VALUE_BYTES];
 	double percent = 0;
 	const char *suffix =
-		value_trim(text, strlen(text), trimmed) ? read_decimal(trimmed, &percent) : NULL;
+		value_trim(text, strlen(text), trimmed) ? read_decimal(trimmed, &percent) : nullptr;
 
 	if (!suffix || (*suffix && strcmp(suffix, "%")) || percent >= 100)
 		return fail(STATUS_USAGE,
@@ -165,7 +163,7 @@ static int parse(struct request *request, int argc, char **argv)
 
 	request->comparison.criteria = (struct criteria){ DEFAULT_THRESHOLD, FIGURE_MEDIAN, false };
 	for (int at = 1; (key = getopt_long(argc, argv, request->for_report ? "-:ho:" : "-:h",
-					    options, NULL)) != -1;
+					    options, nullptr)) != -1;
 	     at = optind) {
 		if (key == ':')
 			return fail(STATUS_USAGE, "%.80s needs a value", argv[at]);

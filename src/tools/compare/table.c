@@ -26,7 +26,7 @@ static void print_change(const struct change *change)
 
 static void print_changes(const struct comparison *comparison)
 {
-	const struct test_case *last = NULL;
+	const struct test_case *last = nullptr;
 
 	if (!comparison->changes.count)
 		return;

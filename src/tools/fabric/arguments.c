@@ -23,7 +23,7 @@ static const struct choice patterns[] = {
 	{ "pairs", PATTERN_PAIRS },	    { "ring", PATTERN_RING },
 	{ "incast", PATTERN_INCAST },	    { "outcast", PATTERN_OUTCAST },
 	{ "bisection", PATTERN_BISECTION }, { "all-to-all", PATTERN_ALL_TO_ALL },
-	{ "all-pairs", PATTERN_ALL_PAIRS }, { 0 },
+	{ "all-pairs", PATTERN_ALL_PAIRS }, {},
 };
 
 static const struct choice tests[] = {
@@ -35,7 +35,7 @@ static const struct choice tests[] = {
 	{ "read_lat", TEST_READ_LAT },
 	{ "send_lat", TEST_SEND_LAT },
 	{ "atomic_lat", TEST_ATOMIC_LAT },
-	{ 0 },
+	{},
 };
 
 /* clang-format off */

@@ -50,10 +50,8 @@ int fabric_open(struct fabric *fabric)
 	return 0;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature */
-static void add_histograms(void *part, void *sum, int *count, MPI_Datatype *type)
+static void add_histograms(void *part, void *sum, int *, MPI_Datatype *)
 {
-	(void)count, (void)type;
 	histogram_add(sum, part, 1);
 }
 
@@ -66,8 +64,8 @@ static int gather_latencies(struct fabric *fabric)
 	MPI_Type_contiguous(sizeof(struct histogram), MPI_BYTE, &type);
 	MPI_Type_commit(&type);
 	MPI_Op_create(add_histograms, true, &add);
-	MPI_Ireduce(fabric->latencies, fabric->results ? fabric->results->latencies : NULL, 1, type,
-		    add, 0, MPI_COMM_WORLD, &request);
+	MPI_Ireduce(fabric->latencies, fabric->results ? fabric->results->latencies : nullptr, 1,
+		    type, add, 0, MPI_COMM_WORLD, &request);
 	if (world_wait(&fabric->world, &request, 1))
 		return -1;
 	MPI_Op_free(&add);
@@ -80,9 +78,9 @@ static int gather(struct fabric *fabric)
 	struct results *results = fabric->results;
 	struct world *world = &fabric->world;
 
-	if (world_gather(world, &fabric->account, results ? results->accounts : NULL,
+	if (world_gather(world, &fabric->account, results ? results->accounts : nullptr,
 			 sizeof(struct account)) ||
-	    world_gather(world, fabric->row, results ? results->matrix.values : NULL,
+	    world_gather(world, fabric->row, results ? results->matrix.values : nullptr,
 			 world->size * sizeof(float)))
 		return -1;
 	return fabric->bench.config.workload.latency ? gather_latencies(fabric) : 0;

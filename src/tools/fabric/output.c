@@ -43,7 +43,7 @@ struct sentence describe_suspect(const struct results *results, const struct sus
 /* Empty if every device has a rank. */
 static struct sentence describe_untested(const struct fabric *fabric)
 {
-	const struct rank_facts *first = NULL;
+	const struct rank_facts *first = nullptr;
 	struct sentence words = { "" };
 	uint32_t count = 0;
 
@@ -151,7 +151,7 @@ static void put_suspects(struct node list, const struct fabric *fabric)
 
 	for (const struct suspect *suspect = summary->suspects;
 	     suspect < summary->suspects + summary->suspect_count; suspect++) {
-		struct node entry = node_object(list, NULL);
+		struct node entry = node_object(list, nullptr);
 
 		node_text(entry, "kind", kinds[suspect->kind]);
 		put_place(entry, fabric, suspect->rank);
@@ -176,9 +176,9 @@ static void put_matrix(struct node entry, const struct matrix *matrix)
 		float worst = summarise_cell(matrix, cell / side * ranks_per_cell,
 					     cell % side * ranks_per_cell, ranks_per_cell);
 
-		node_formatted(values, NULL, worst < 0 ? NAN : worst, "%.6g");
+		node_formatted(values, nullptr, worst < 0 ? NAN : worst, "%.6g");
 		if (worst < 0)
-			node_count(failed, NULL, cell);
+			node_count(failed, nullptr, cell);
 	}
 }
 
@@ -199,7 +199,7 @@ void json_put_flows(struct node entry, const struct fabric *fabric)
 	struct node in = node_array(ranks, latency ? "inbound_ns" : "inbound_bytes_per_s");
 
 	for (uint32_t i = 0; i < summary->slowest_count; i++) {
-		struct node flow = node_object(slowest, NULL);
+		struct node flow = node_object(slowest, nullptr);
 
 		node_count(flow, "from", summary->slowest[i].from);
 		node_count(flow, "to", summary->slowest[i].to);
@@ -208,8 +208,8 @@ void json_put_flows(struct node entry, const struct fabric *fabric)
 	for (uint32_t rank = 0; rank < fabric->world.size; rank++) {
 		struct rank_figures figures = figures_of(fabric, rank);
 
-		node_number(out, NULL, figures.outbound);
-		node_number(in, NULL, figures.inbound);
+		node_number(out, nullptr, figures.outbound);
+		node_number(in, nullptr, figures.inbound);
 	}
 	put_suspects(node_array(entry, "suspects"), fabric);
 	put_matrix(node_object(entry, "matrix"), &fabric->results->matrix);
@@ -228,5 +228,5 @@ void json_put_ranks(struct node document, const struct fabric *fabric)
 		node_text(document, "untested", untested.text);
 
 	for (uint32_t rank = 0; fabric->ranks && rank < fabric->world.size; rank++)
-		put_place(node_object(list, NULL), fabric, rank);
+		put_place(node_object(list, nullptr), fabric, rank);
 }

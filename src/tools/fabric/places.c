@@ -25,7 +25,7 @@ static int compare_names(const void *one, const void *other)
 /* The first of the ranks that have the commonest number of devices; in a tie, the greater. */
 static uint32_t typical_rank(const struct fabric *fabric)
 {
-	uint32_t ranks_with[MAX_DEVICES + 1] = { 0 }, commonest = 0, rank;
+	uint32_t ranks_with[MAX_DEVICES + 1] = {}, commonest = 0, rank;
 
 	for (rank = 0; rank < fabric->world.size; rank++)
 		ranks_with[fabric->ranks[rank].device_count]++;
@@ -162,7 +162,7 @@ static int settle_terms(struct fabric *fabric)
 static int form_group(struct fabric *fabric)
 {
 	const struct fabric_options *options = &fabric->options;
-	uint32_t sizes[MAX_DEVICES] = { 0 };
+	uint32_t sizes[MAX_DEVICES] = {};
 	uint32_t our_rail = options->rail ? fabric->ranks[fabric->world.rank].rail : 0;
 	struct schedule largest = { options->pattern, 0, options->both_ways,
 				    fabric->bench.config.workload.latency };
@@ -241,7 +241,7 @@ int fabric_place_ranks(struct fabric *fabric)
 {
 	struct rank_facts ours = { .page_bytes = (uint32_t)sysconf(_SC_PAGESIZE),
 				   .numa_node = own_numa_node() };
-	struct device_list devices = { 0 };
+	struct device_list devices = {};
 
 	gethostname(ours.place.host, sizeof(ours.place.host) - 1);
 	if (list_devices(fabric, &ours, &devices))

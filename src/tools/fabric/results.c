@@ -105,7 +105,7 @@ static void figure_run(struct run *run, const struct fabric *fabric)
 static int fail_as_ranks_did(const struct fabric *fabric)
 {
 	const struct results *results = fabric->results;
-	const struct account *first = NULL;
+	const struct account *first = nullptr;
 
 	for (const struct account *account = results->accounts;
 	     account < results->accounts + fabric->world.size; account++)
@@ -213,5 +213,5 @@ void results_close(struct fabric *fabric)
 	free(results->accounts);
 	free(results->latencies);
 	free(results);
-	fabric->results = NULL;
+	fabric->results = nullptr;
 }

@@ -119,7 +119,7 @@ static void count_pair(struct tally *tally, enum verdict verdict, uint32_t chang
 /* A rank is to blame if most of its pairs are bad, and more than one: one alone may be the link. */
 static struct tally *likeliest_culprit(const struct inquiry *inquiry)
 {
-	struct tally *worst = NULL;
+	struct tally *worst = nullptr;
 	double worst_share = 0.5;
 
 	for (struct tally *tally = inquiry->tallies;

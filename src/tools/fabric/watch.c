@@ -119,7 +119,7 @@ static void watch_lanes(struct watch *watch)
 {
 	struct fabric *fabric = watch->fabric;
 	struct bench *bench = &fabric->bench;
-	struct stall stall = { 0 };
+	struct stall stall = {};
 	eventfd_t notices;
 
 	deadlines_start(watch->crew, watch->started_ns);
@@ -209,7 +209,7 @@ int round_run(struct fabric *fabric, uint32_t size_bytes)
 	struct watch watch = { fabric, &fabric->bench.crew, .heard = fabric->words,
 			       .told = fabric->words + fabric->flow_count };
 	bool runs = fabric->flow_count && !fabric->round_failed;
-	struct gate gate = { 0 };
+	struct gate gate = {};
 
 	for (uint32_t i = 0; i < fabric->flow_count; i++)
 		MPI_Irecv(&watch.heard[i], sizeof(struct word), MPI_BYTE,

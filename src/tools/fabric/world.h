@@ -3,7 +3,6 @@
 /* In quotes, as configure keeps the MPI's other headers behind the system's. */
 #include "mpi.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -17,12 +17,12 @@ struct point {
 };
 
 struct line {
-	const char *label; /* NULL leaves it out of the legend */
+	const char *label; /* nullptr leaves it out of the legend */
 	LIST(struct point) points;
 };
 
 struct chart {
-	const char *title, *note; /* the note may be NULL */
+	const char *title, *note; /* the note may be nullptr */
 	struct axis x, y;	  /* only their titles and scales are needed */
 	struct line lines[CHART_STYLES];
 	struct line baselines[CHART_STYLES]; /* dashed, in the style of the line beside them */

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char page_style[] = {
+#embed "style.css" suffix(, 0)
+};
+
 #define BENCHMARK_TITLE "RDMA benchmark report"
 
 struct words page_figure(double figure, bool latency)
@@ -23,7 +27,7 @@ static int gather_rows(struct page *page)
 	size_t matched = 0;
 
 	LIST_EACH (test_case, page->results->cases) {
-		struct row row = { *test_case, NULL,
+		struct row row = { *test_case, nullptr,
 				   case_summary(*test_case, case_headline(*test_case)) };
 
 		if (comparison && matched < comparison->changes.count &&
@@ -64,7 +68,7 @@ static void put_start(const struct page *page, const char *usual_title)
 static void put_header(const struct page *page)
 {
 	const struct results *results = page->results;
-	const char *plan = value_set_text(&results->plans, results->texts), *device = NULL;
+	const char *plan = value_set_text(&results->plans, results->texts), *device = nullptr;
 
 	for (enum host_side side = 0; !device && side < HOST_SIDES; side++)
 		device = value_set_text(&results->hosts[side][HOST_FACT_DEVICE], results->texts);

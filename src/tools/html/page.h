@@ -7,7 +7,7 @@
 /* A case that has figures, or a series or a matrix to draw. */
 struct row {
 	const struct test_case *test_case;
-	const struct change *change; /* NULL if the baseline lacks it */
+	const struct change *change; /* nullptr if the baseline lacks it */
 	struct summary headline;
 };
 
@@ -18,9 +18,9 @@ static inline bool row_regressed(const struct row *row)
 
 struct page {
 	FILE *out;
-	const char *title; /* or NULL */
+	const char *title; /* or nullptr */
 	const struct results *results;
-	const struct comparison *comparison; /* NULL without a baseline */
+	const struct comparison *comparison; /* nullptr without a baseline */
 	LIST(struct row) rows;		     /* in the order of the cases */
 };
 
@@ -29,8 +29,6 @@ int page_write(struct page *page);
 
 /* A page that has only the recorded failure. It takes the stream and the title. Returns -1. */
 int page_write_failure(const struct page *page);
-
-extern const char page_style[];
 
 /* figure_words(), with a micro sign. */
 struct words page_figure(double figure, bool latency);

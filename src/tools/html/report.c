@@ -20,7 +20,7 @@ static int write_page(const struct request *request, bool loaded)
 							      : fopen(request->output, "we"),
 		.title = request->title,
 		.results = &request->current,
-		.comparison = request->baseline_paths.count ? &request->comparison : NULL,
+		.comparison = request->baseline_paths.count ? &request->comparison : nullptr,
 	};
 
 	if (!page.out)

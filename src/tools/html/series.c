@@ -75,7 +75,7 @@ static int put_timeline(const struct page *page, const struct timeline *timeline
 	const struct change *change = timeline->row->change;
 	struct texts *texts = page->results->texts;
 	struct json_object *run = case_parse_run(test_case);
-	struct json_object *baseline = change ? case_parse_run(change->baseline) : NULL;
+	struct json_object *baseline = change ? case_parse_run(change->baseline) : nullptr;
 	bool latency = test_case->latency;
 	struct chart chart = {
 		.title = texts_format(texts, "%s at %s", test_case->label,
@@ -106,7 +106,7 @@ static int put_timeline(const struct page *page, const struct timeline *timeline
 
 int page_series(const struct page *page)
 {
-	LIST(struct timeline) timelines = { 0 };
+	LIST(struct timeline) timelines = {};
 	int result = 0;
 
 	LIST_EACH (row, page->rows)

@@ -67,7 +67,7 @@ static int put_size_chart(const struct page *page, const struct plot *plot,
 static struct summary baseline_headline(const struct row *row)
 {
 	if (!row->change)
-		return (struct summary){ 0 };
+		return (struct summary){};
 	return case_summary(row->change->baseline, case_headline(row->test_case));
 }
 
@@ -126,7 +126,7 @@ static int put_sweeps(const struct page *page, const struct curves *sweeps, bool
 
 int page_sizes(const struct page *page, bool latency)
 {
-	struct curves sweeps, singles = { 0 };
+	struct curves sweeps, singles = {};
 	int result = curves_choose(&sweeps, page, latency, 2, SIZE_MAX);
 
 	if (!result)

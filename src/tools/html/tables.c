@@ -80,7 +80,7 @@ static void put_regression(const struct page *page, const struct change *change)
 
 int page_regressions(const struct page *page)
 {
-	LIST(const struct change *) worse = { 0 };
+	LIST(const struct change *) worse = {};
 
 	LIST_EACH (row, page->rows) {
 		const struct change *change = row->change;
@@ -143,7 +143,7 @@ static void put_hosts(const struct page *page, const enum host_side *sides, size
 
 		for (size_t i = 0; i < count; i++) {
 			texts[i] = value_set_text(&results->hosts[sides[i]][fact], results->texts);
-			known |= texts[i] != NULL;
+			known |= texts[i] != nullptr;
 		}
 		if (!known)
 			continue;
@@ -316,7 +316,7 @@ static void put_curve_head(const struct page *page, const struct test_case *test
 void page_cases(const struct page *page, bool latency)
 {
 	int columns = (latency ? 8 : 6) + (page->comparison ? 5 : 0);
-	const struct test_case *last = NULL;
+	const struct test_case *last = nullptr;
 
 	LIST_EACH (row, page->rows) {
 		const struct test_case *test_case = row->test_case;

@@ -138,7 +138,7 @@ static double latency_score(const struct row *row)
 
 static const struct row *best_row(const struct page *page, double (*score)(const struct row *))
 {
-	const struct row *best = NULL;
+	const struct row *best = nullptr;
 
 	LIST_EACH (row, page->rows)
 		if (row->headline.count && score(row) > (best ? score(best) : -INFINITY))

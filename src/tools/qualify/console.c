@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* That of the table's last row; NULL if there is none. */
+/* That of the table's last row; nullptr if there is none. */
 static struct json_object *last_run(const struct tree *document)
 {
 	struct json_object *runs = field(document->root, "runs");
@@ -16,7 +16,7 @@ static struct json_object *last_run(const struct tree *document)
 		if (field_is_true(run, "primary"))
 			return run;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void print_figures(struct sink *console, struct json_object *run)
@@ -56,13 +56,13 @@ static void print_log(struct record *record, const struct case_result *result)
 
 void console_print_case(struct record *record, const struct case_result *result)
 {
-	static const char *const labels[] = {
-		[CASE_PASSED] = "passed", [CASE_FAILED] = "FAILED", [CASE_SKIPPED] = "skipped"
-	};
+	static const char *const labels[] = { [CASE_PASSED] = "passed",
+					      [CASE_FAILED] = "FAILED",
+					      [CASE_SKIPPED] = "skipped" };
 	struct sink *console = &record->console;
 	size_t all = record->plan->run_count;
 
-	sink_print(console, "[%*zu/%zu] %-7s %.800s", snprintf(NULL, 0, "%zu", all),
+	sink_print(console, "[%*zu/%zu] %-7s %.800s", snprintf(nullptr, 0, "%zu", all),
 		   record->tally.total, all, labels[result->outcome], result->one->name);
 	if (result->one->repeats > 1)
 		sink_print(console, " (repeat %u)", result->repeat);

@@ -111,5 +111,5 @@ void journal_close(struct journal *journal)
 	if (journal->fd >= 0 && journal->fd != journal->destination.fd)
 		deliver(journal);
 	destination_close(&journal->destination);
-	*journal = (struct journal){ 0 };
+	*journal = (struct journal){};
 }

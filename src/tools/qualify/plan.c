@@ -25,7 +25,7 @@ struct plan_block {
 static void *fail_for_memory(void)
 {
 	fail(STATUS_SETUP, "out of memory for the plan");
-	return NULL;
+	return nullptr;
 }
 
 void *plan_allocate(struct plan *plan, size_t count, size_t element_bytes)
@@ -90,12 +90,12 @@ void plan_point_at(const struct plan *plan, unsigned int line)
 	static char place[PATH_MAX + 16];
 
 	snprintf(place, sizeof(place), "%s:%u", plan->path, line);
-	log_set_name(line ? place : NULL);
+	log_set_name(line ? place : nullptr);
 }
 
 char *plan_case_command(const struct plan_case *one)
 {
-	char *command = NULL;
+	char *command = nullptr;
 	size_t bytes;
 	FILE *to = open_memstream(&command, &bytes);
 	bool whole = to;
@@ -125,7 +125,7 @@ static void list_shipped(glob_t *found)
 	for (size_t i = 0; i < ARRAY_LENGTH(places) && !found->gl_pathc; i++) {
 		snprintf(pattern, sizeof(pattern), "%s%s/*" PLAN_SUFFIX, places[i][0],
 			 places[i][1]);
-		glob(pattern, 0, NULL, found);
+		glob(pattern, 0, nullptr, found);
 	}
 }
 
@@ -139,14 +139,15 @@ static const char *name_of_file(struct plan *plan, const char *path)
 
 static int find_shipped(struct plan *plan, const char *name)
 {
-	glob_t found = { 0 };
+	glob_t found = {};
 	const char *known = "";
 
 	list_shipped(&found);
 	for (size_t i = 0; known && !plan->name && i < found.gl_pathc; i++) {
 		const char *shipped = name_of_file(plan, found.gl_pathv[i]);
 
-		known = shipped ? plan_format(plan, "%s%s%s", known, i ? ", " : "", shipped) : NULL;
+		known = shipped ? plan_format(plan, "%s%s%s", known, i ? ", " : "", shipped)
+				: nullptr;
 		if (shipped && !strcasecmp(shipped, name)) {
 			plan->name = shipped;
 			snprintf(plan->path, sizeof(plan->path), "%s", found.gl_pathv[i]);
@@ -188,5 +189,5 @@ void plan_close(struct plan *plan)
 		plan->blocks = block->next;
 		free(block);
 	}
-	*plan = (struct plan){ 0 };
+	*plan = (struct plan){};
 }

@@ -17,11 +17,11 @@ struct plan_key {
 	size_t choice_count;
 	struct plan_choice {
 		const char *text;
-		char *word;		  /* for the program's argv; NULL if there is none */
+		char *word;		  /* for the program's argv; nullptr if there is none */
 		uint64_t number;	  /* for the keys that are not passed on */
 		enum transport transport; /* RC, but for a choice of `connection` */
-	} * choices;
-	struct plan_key *earlier, *later; /* the two that it joins; NULL for a key as written */
+	} *choices;
+	struct plan_key *earlier, *later; /* the two that it joins; nullptr for a key as written */
 	bool applies, warned, said_replaced;
 };
 
@@ -37,7 +37,7 @@ struct plan_case {
 	const struct plan_section *section;
 	const char *name;
 	enum test test;
-	char **argv; /* ends with NULL */
+	char **argv; /* ends with nullptr */
 	int argc;
 	uint32_t repeats;
 	uint64_t limit_ns;
@@ -48,7 +48,7 @@ struct plan_case {
 struct plan {
 	const char *name;
 	char path[PATH_MAX];
-	const char *host; /* may be NULL with --loopback */
+	const char *host; /* may be nullptr with --loopback */
 	bool loopback;
 	struct plan_section *sections;
 	struct plan_section overrides; /* from the command line */
@@ -82,17 +82,17 @@ bool plan_key_is_own(const struct option_row *row);
 
 /*
  * The key that holds where `later` comes after `earlier`, both of one option: mostly `later`, but
- * latency limits add up, statistic by statistic. NULL on failure.
+ * latency limits add up, statistic by statistic. nullptr on failure.
  */
 struct plan_key *plan_override(struct plan *plan, struct plan_key *earlier, struct plan_key *later);
 
-/* NULL if there is no such key. */
+/* nullptr if there is no such key. */
 const struct option_row *plan_find_key(const char *name);
 
-/* The case as one would type it into a shell. Release it with free(); NULL on failure. */
+/* The case as one would type it into a shell. Release it with free(); nullptr on failure. */
 char *plan_case_command(const struct plan_case *one);
 
-/* These live as long as the plan, and are NULL on failure. The first is zeroed. */
+/* These live as long as the plan, and are nullptr on failure. The first is zeroed. */
 void *plan_allocate(struct plan *plan, size_t count, size_t element_bytes);
 char *plan_format(struct plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -37,7 +37,7 @@ static struct plan_key **slot_of(struct key_set *set, const struct option_row *r
 	for (size_t i = 0; i < set->count; i++)
 		if (set->keys[i]->row == row)
 			return &set->keys[i];
-	return NULL;
+	return nullptr;
 }
 
 /* A failure is recorded, and leaves the set as it was. */
@@ -264,7 +264,7 @@ static int expand_test(struct expansion *expansion, const struct key_set *global
 static int expand_section(struct expansion *expansion, struct key_set *globals)
 {
 	struct plan_key **inherited = slot_of(globals, &plan_test_key);
-	const struct plan_key *tests = inherited ? *inherited : NULL;
+	const struct plan_key *tests = inherited ? *inherited : nullptr;
 	uint64_t done = 0;
 
 	for (const struct plan_key *key = expansion->section->keys; key; key = key->next)
@@ -351,7 +351,7 @@ static void check_as_a_whole(struct plan *plan)
 int plan_expand(struct plan *plan)
 {
 	struct expansion expansion = { .plan = plan, .end = &plan->cases };
-	struct key_set globals = { 0 };
+	struct key_set globals = {};
 
 	for (const struct plan_section *section = plan->sections; section;
 	     section = section->next) {

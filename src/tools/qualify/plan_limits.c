@@ -9,7 +9,7 @@
 
 #define MAX_JOINED_LIMITS 100
 
-static const char *const single_limits[] = { "limit_bw", "limit_msgrate", "limit-loss", NULL };
+static const char *const single_limits[] = { "limit_bw", "limit_msgrate", "limit-loss", nullptr };
 
 static bool has_text(const struct plan_key *key, const char *text)
 {
@@ -49,15 +49,16 @@ static bool has_statistic(const struct limit_config *limits, const struct latenc
 	return false;
 }
 
-/* The earlier list, less the statistics that the later one has, and then that. NULL on failure. */
+/* The earlier list, less the statistics that the later one has, and then that. nullptr on failure.
+ */
 static const char *join_lists(struct plan *plan, struct plan_key *earlier, const char *old_list,
 			      const struct plan_key *later, const char *new_list)
 {
-	struct draft old_scratch = { 0 }, new_scratch = { 0 };
+	struct draft old_scratch = {}, new_scratch = {};
 	const struct limit_config *old = read_limits(earlier, old_list, &old_scratch);
 	const struct limit_config *new = read_limits(later, new_list, &new_scratch);
 	char *items = plan_format(plan, "%s", old_list);
-	const char *kept = items ? "" : NULL;
+	const char *kept = items ? "" : nullptr;
 
 	for (uint32_t i = 0; kept && items && i < old->latency_count; i++) {
 		const char *item = strsep(&items, ",");
@@ -68,7 +69,7 @@ static const char *join_lists(struct plan *plan, struct plan_key *earlier, const
 		else
 			kept = plan_format(plan, "%s%s,", kept, item);
 	}
-	return kept ? plan_format(plan, "%s%s", kept, new_list) : NULL;
+	return kept ? plan_format(plan, "%s%s", kept, new_list) : nullptr;
 }
 
 static int add_joined(struct plan *plan, struct plan_key *joined, const struct plan_choice *old,
@@ -81,7 +82,7 @@ static int add_joined(struct plan *plan, struct plan_key *joined, const struct p
 			join_lists(plan, joined->earlier, old->text, joined->later, new->text);
 		choice.word = choice.text
 				      ? plan_format(plan, "--%s=%s", joined->row->name, choice.text)
-				      : NULL;
+				      : nullptr;
 		if (!choice.word)
 			return -1;
 	}
@@ -101,14 +102,14 @@ static struct plan_key *join_keys(struct plan *plan, struct plan_key *earlier,
 		plan_point_at(plan, earlier->line);
 		fail(STATUS_USAGE, "with the later %s, this one makes more than %d cases",
 		     later->row->name, MAX_JOINED_LIMITS);
-		return NULL;
+		return nullptr;
 	}
 
 	struct plan_key *joined = plan_allocate(plan, 1, sizeof(*joined));
 	struct plan_choice *choices = plan_allocate(plan, count, sizeof(*choices));
 
 	if (!joined || !choices)
-		return NULL;
+		return nullptr;
 	*joined = (struct plan_key){ .row = later->row,
 				     .line = later->line,
 				     .choices = choices,
@@ -117,7 +118,7 @@ static struct plan_key *join_keys(struct plan *plan, struct plan_key *earlier,
 	for (size_t i = 0; i < count; i++)
 		if (add_joined(plan, joined, &earlier->choices[i / later->choice_count],
 			       &later->choices[i % later->choice_count]))
-			return NULL;
+			return nullptr;
 	return joined;
 }
 

@@ -41,7 +41,7 @@ struct reader {
 		FED_REST_OF_LINE
 	} fed;
 	struct plan_section *section;
-	struct plan_key *key; /* NULL after one that was refused */
+	struct plan_key *key; /* nullptr after one that was refused */
 	bool has_key;
 	size_t key_indent;
 };
@@ -125,7 +125,7 @@ static char *feed_piece(struct reader *reader, char *buffer, size_t room)
 		length--;
 	if (!length) {
 		fail(STATUS_USAGE, "this line has more than %zu characters with no comma", room);
-		return NULL;
+		return nullptr;
 	}
 	sprintf(buffer, "%s%.*s%s\n", indented ? " " : "", (int)length, text, bare ? "=" : "");
 	reader->rest += length;
@@ -137,7 +137,7 @@ static char *feed(char *buffer, int bytes, void *stream)
 	struct reader *reader = stream;
 
 	if (reader->mistakes >= MAX_MISTAKES || failure_status() == STATUS_SETUP)
-		return NULL;
+		return nullptr;
 	if (reader->fed == FED_HEADER) {
 		reader->fed = FED_SECTION_START;
 		return memcpy(buffer, "=\n", sizeof("=\n"));
@@ -145,7 +145,7 @@ static char *feed(char *buffer, int bytes, void *stream)
 	if (*reader->rest)
 		reader->fed = FED_REST_OF_LINE;
 	else if (!advance(reader))
-		return NULL;
+		return nullptr;
 	return feed_piece(reader, buffer, (size_t)bytes - sizeof(" =\n"));
 }
 
@@ -193,7 +193,7 @@ static int start_key(struct reader *reader, const char *name, const char *value)
 	const struct option_row *row = plan_find_key(name);
 
 	reader->key = check_key(reader, row, name)
-			      ? NULL
+			      ? nullptr
 			      : plan_add_key(reader->plan, reader->section, row, reader->line);
 	return reader->key ? plan_key_append(reader->key, value) : -1;
 }
@@ -223,7 +223,7 @@ static int take_entry(void *user, const char *section, const char *name, const c
 static char *load_text(struct plan *plan)
 {
 	char *text = plan_allocate(plan, MAX_PLAN_BYTES + 2, 1);
-	FILE *file = text ? fopen(plan->path, "re") : NULL;
+	FILE *file = text ? fopen(plan->path, "re") : nullptr;
 	size_t bytes = file ? fread(text, 1, MAX_PLAN_BYTES + 1, file) : 0;
 
 	if (text && (!file || ferror(file)))
@@ -235,7 +235,7 @@ static char *load_text(struct plan *plan)
 		fail(STATUS_USAGE, "%s is larger than the 1 MiB that a plan may take", plan->path);
 	if (file)
 		fclose(file);
-	return failure_status() ? NULL : text;
+	return failure_status() ? nullptr : text;
 }
 
 int plan_read(struct plan *plan)

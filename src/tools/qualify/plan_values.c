@@ -73,11 +73,11 @@ static int read_tests(const char *text, uint64_t *tests)
 
 static int read_choice(struct plan *plan, const struct option_row *row, struct plan_choice *choice)
 {
-	static const char *const yes[] = { "", "yes", "true", "on", "1", NULL };
-	static const char *const no[] = { "no", "false", "off", "0", NULL };
+	static const char *const yes[] = { "", "yes", "true", "on", "1", nullptr };
+	static const char *const no[] = { "no", "false", "off", "0", nullptr };
 	const char *text = choice->text;
 	bool may_be_bare = !row->argument || row->implied;
-	struct draft scratch = { 0 };
+	struct draft scratch = {};
 
 	if (row == &plan_test_key)
 		return read_tests(text, &choice->number);
@@ -124,7 +124,7 @@ static bool groups_digits(const char *text, const char *comma)
 		first--;
 
 	size_t digits = strspn(comma + 1, "0123456789");
-	uint64_t joined = strtoull(first, NULL, 10) * 1000 + strtoull(comma + 1, NULL, 10);
+	uint64_t joined = strtoull(first, nullptr, 10) * 1000 + strtoull(comma + 1, nullptr, 10);
 
 	return first < comma && ((digits > 1 && comma[1] == '0') ||
 				 (digits == 3 && joined > 1000 && powerof2(joined)));
@@ -150,7 +150,7 @@ static int check_key(struct plan *plan, struct plan_key *key)
 	if (commas_separate(row) && refuse_grouped_digits(key))
 		return -1;
 	for (const char *c = key->text; *c; c++)
-		most += strchr(separators, *c) != NULL;
+		most += strchr(separators, *c) != nullptr;
 	key->choices = plan_allocate(plan, most, sizeof(*key->choices));
 	if (!key->choices)
 		return -1;

@@ -99,9 +99,9 @@ static void list_commands(const struct plan *plan)
 
 int qualify_main(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
-	struct record record = { 0 };
-	struct plan plan = { 0 };
+	struct arguments arguments = {};
+	struct record record = {};
+	struct plan plan = {};
 
 	if (read_arguments(&arguments, &plan, argc, argv))
 		goto cleanup;

@@ -22,7 +22,7 @@ static int print_members(FILE *to, const struct tree *tree)
 	const char *text;
 
 	errno = 0;
-	text = tree->broken ? NULL : json_object_to_json_string_ext(tree->root, flags);
+	text = tree->broken ? nullptr : json_object_to_json_string_ext(tree->root, flags);
 	if (!text || errno == ENOMEM)
 		return fail(STATUS_SETUP, "out of memory for the results");
 	fwrite(text + 1, 1, strlen(text) - 2, to);
@@ -97,10 +97,10 @@ static int update_json(struct record *record, const struct tree *entry, const st
 	return journal_commit(&record->json) || record->json.broken ? -1 : 0;
 }
 
-/* `result` is NULL to write only the ending. */
+/* `result` is nullptr to write only the ending. */
 static int update_files(struct record *record, const struct case_result *result, bool final)
 {
-	struct tree entry = { 0 }, ending;
+	struct tree entry = {}, ending;
 	struct node verdict = build_ending(&ending, record, final);
 	int failed = 0;
 
@@ -110,7 +110,7 @@ static int update_files(struct record *record, const struct case_result *result,
 		failed = fail(STATUS_SETUP, "out of memory for the results");
 	} else {
 		if (record->json.draft)
-			failed |= update_json(record, result ? &entry : NULL, &ending);
+			failed |= update_json(record, result ? &entry : nullptr, &ending);
 		if (record->junit.draft)
 			failed |= junit_update(record, result, entry.root, verdict.object);
 	}
@@ -122,14 +122,14 @@ static int update_files(struct record *record, const struct case_result *result,
 static int start_document(struct record *record)
 {
 	const struct plan *plan = record->plan;
-	struct config no_config = { 0 };
+	struct config no_config = {};
 	FILE *draft = record->json.draft;
 	struct tree tree;
 	struct node start = tree_open_object(&tree);
 	int result = 0;
 
 	node_text(start, "kind", "qualification");
-	json_put_preamble(start, &no_config, time(NULL));
+	json_put_preamble(start, &no_config, time(nullptr));
 	node_text(start, "plan", plan->name);
 	if (!plan->loopback)
 		node_text(start, "host", plan->host);
@@ -166,7 +166,7 @@ int record_open(struct record *record, const struct plan *plan, const char *json
 		sink_open(&record->console, STDERR_FILENO, "standard error");
 	else
 		sink_open(&record->console, STDOUT_FILENO, "standard output");
-	return start_document(record) ? -1 : update_files(record, NULL, false);
+	return start_document(record) ? -1 : update_files(record, nullptr, false);
 }
 
 void record_refusal(struct record *record, const struct plan *plan, const char *json_path,
@@ -181,7 +181,7 @@ void record_refusal(struct record *record, const struct plan *plan, const char *
 		return;
 	record->plan = plan;
 	if (!journal_open(&record->junit, junit_path))
-		update_files(record, NULL, true);
+		update_files(record, nullptr, true);
 }
 
 int record_case(struct record *record, const struct case_result *result)
@@ -207,7 +207,7 @@ void record_close(struct record *record)
 	if (record->console.name) {
 		console_print_summary(record);
 		sink_flush(&record->console);
-		update_files(record, NULL, true);
+		update_files(record, nullptr, true);
 	}
 	journal_close(&record->json);
 	journal_close(&record->junit);

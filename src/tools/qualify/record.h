@@ -41,7 +41,7 @@ struct record {
 	struct journal json, junit;
 };
 
-/* Either path may be NULL. */
+/* Either path may be nullptr. */
 int record_open(struct record *record, const struct plan *plan, const char *json_path,
 		const char *junit_path);
 int record_case(struct record *record, const struct case_result *result);
@@ -64,6 +64,6 @@ void record_close(struct record *record);
 void console_print_case(struct record *record, const struct case_result *result);
 void console_print_summary(struct record *record);
 
-/* `entry` is the case's JSON, or NULL for no case. `verdict` is that of the run so far. */
+/* `entry` is the case's JSON, or nullptr for no case. `verdict` is that of the run so far. */
 int junit_update(struct record *record, const struct case_result *result, struct json_object *entry,
 		 struct json_object *verdict);

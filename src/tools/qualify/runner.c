@@ -38,7 +38,7 @@ static const char *reason_not_to_run(const struct runner *runner, const struct p
 		    dead->source_ip == one->control.source_ip)
 			return runner->dead_ends[i].reason;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void note_dead_end(struct runner *runner, const struct plan_case *one, const char *reason)
@@ -102,7 +102,7 @@ static int run_trial(struct trial *trial, const struct record *record, const str
 		     struct tree *document)
 {
 	int fd = memfd_create("result", MFD_CLOEXEC);
-	char *argv[MAX_OPTIONS + 8] = { 0 }, option[64];
+	char *argv[MAX_OPTIONS + 8] = {}, option[64];
 
 	if (fd < 0)
 		return fail(STATUS_SETUP, "cannot create a file in memory: %s", strerror(errno));
@@ -114,7 +114,7 @@ static int run_trial(struct trial *trial, const struct record *record, const str
 
 	if (!result) {
 		await_end(trial, record, one);
-		document->root = trial->outcome.concluded ? json_object_from_fd(fd) : NULL;
+		document->root = trial->outcome.concluded ? json_object_from_fd(fd) : nullptr;
 	}
 	close(fd);
 	if (!result && !trial->outcome.status && !document->root)
@@ -147,7 +147,7 @@ static void run_case(struct runner *runner, const struct plan_case *one, uint32_
 				      .outcome = CASE_NOT_RUN,
 				      .reason = reason_not_to_run(runner, one),
 				      .log = "" };
-	struct trial trial = { 0 };
+	struct trial trial = {};
 
 	if (!result.reason && (record_sync(runner->record) ||
 			       run_trial(&trial, runner->record, one, &result.document)))

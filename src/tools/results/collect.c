@@ -9,7 +9,7 @@
 /* One table indexes cases, curves, limits and the rest; a key's first word says which it is. */
 static void *index_find(const struct results *results, const char *key)
 {
-	void *value = NULL;
+	void *value = nullptr;
 
 	if (results->index)
 		lh_table_lookup_ex(results->index, key, &value);
@@ -19,7 +19,7 @@ static void *index_find(const struct results *results, const char *key)
 static int index_add(struct results *results, const char *key, const void *value)
 {
 	if (!results->index)
-		results->index = lh_kchar_table_new(1024, NULL);
+		results->index = lh_kchar_table_new(1024, nullptr);
 	if (!*key || !results->index || lh_table_insert(results->index, key, value))
 		return fail_for_room();
 	return 0;
@@ -121,10 +121,10 @@ struct test_case *collect_case(struct source *source, const char *workload, doub
 	if (test_case)
 		return test_case;
 	if (!source->setup && open_setup(source))
-		return NULL;
+		return nullptr;
 	test_case = texts_allocate(results->texts, sizeof(*test_case));
 	if (!test_case || LIST_ADD(results->cases, test_case))
-		return NULL;
+		return nullptr;
 	*test_case = (struct test_case){ .workload = workload,
 					 .variant = source->variant,
 					 .size_bytes = (uint64_t)size_bytes,
@@ -132,7 +132,7 @@ struct test_case *collect_case(struct source *source, const char *workload, doub
 					 .latency = latency,
 					 .from_server = source->from_server,
 					 .setup = source->setup };
-	return index_add(results, key, test_case) || join_curve(results, test_case) ? NULL
+	return index_add(results, key, test_case) || join_curve(results, test_case) ? nullptr
 										    : test_case;
 }
 

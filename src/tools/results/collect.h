@@ -31,9 +31,9 @@ struct source {
 	struct json_object *document; /* less its cases and runs */
 	bool has_cases, has_runs;
 	LIST(struct run_digest) runs;
-	const char *name;	/* in a plan; else NULL */
+	const char *name;	/* in a plan; else nullptr */
 	const char *curve_name; /* that, less the size */
-	const char *command;	/* NULL until known */
+	const char *command;	/* nullptr until known */
 	const char *variant;	/* the options that tune it */
 	bool from_server;
 
@@ -47,7 +47,7 @@ void source_close(struct source *source);
 
 const char *workload_text(struct texts *texts, const struct workload_words *words);
 
-/* Finds the case or starts it. NULL on failure. */
+/* Finds the case or starts it. nullptr on failure. */
 struct test_case *collect_case(struct source *source, const char *workload, double size_bytes,
 			       bool latency);
 

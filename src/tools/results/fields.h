@@ -2,7 +2,6 @@
 
 #include <json.h>
 #include <math.h>
-#include <stdbool.h>
 
 /* Reading JSON that anyone may have written: what has the wrong type counts as absent. */
 
@@ -63,5 +62,5 @@ static inline size_t length_of(struct json_object *array)
 
 static inline struct json_object *element(struct json_object *array, size_t index)
 {
-	return index < length_of(array) ? json_object_array_get_idx(array, index) : NULL;
+	return index < length_of(array) ? json_object_array_get_idx(array, index) : nullptr;
 }

@@ -55,7 +55,7 @@ static int load_text(struct results *results, struct scanner *scanner, const cha
 static int load_file(struct results *results, struct scanner *scanner, const char *path)
 {
 	FILE *file = fopen(path, "re");
-	char *text = NULL;
+	char *text = nullptr;
 	size_t room = 0;
 	int result;
 
@@ -102,12 +102,12 @@ struct listing {
 static void listing_open(struct listing *listing, const char *directory)
 {
 	listing->directory = directory;
-	listing->entries = NULL;
+	listing->entries = nullptr;
 	listing->count = scandir(directory, &listing->entries, is_json, versionsort);
 	if (listing->count)
 		return;
 	free(listing->entries);
-	listing->entries = NULL;
+	listing->entries = nullptr;
 	listing->count = scandir(directory, &listing->entries, is_printout, versionsort);
 }
 
@@ -156,7 +156,7 @@ static int load_path(struct results *results, struct scanner *scanner, const cha
 
 int results_load(struct results *results, char *const *paths, size_t path_count)
 {
-	struct scanner scanner = { 0 };
+	struct scanner scanner = {};
 	int result = 0;
 
 	for (size_t i = 0; !result && i < path_count; i++)

@@ -82,7 +82,7 @@ static int parse_cases(struct scanner *scanner, struct source *file)
 static int parse_member(struct scanner *scanner, struct source *source, enum level level,
 			struct json_object *object, const char *key)
 {
-	struct json_object *value = NULL;
+	struct json_object *value = nullptr;
 	int result;
 
 	if (level == LEVEL_FILE && !strcmp(key, "cases") && take(scanner, '['))

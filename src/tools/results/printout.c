@@ -212,7 +212,7 @@ static int read_line(struct printout *printout, char *line)
 {
 	struct source *source = &printout->source;
 
-	printout->server_is_next |= strstr(line, "Waiting for client to connect") != NULL;
+	printout->server_is_next |= strstr(line, "Waiting for client to connect") != nullptr;
 	if (tells_of_failure(line))
 		return collect_finding(source, FINDING_FAILED, source->path, line);
 	if (is_title(line))

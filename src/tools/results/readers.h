@@ -26,7 +26,7 @@ struct json_object *stock_value(const char *text);
 /* The banners and tables that tests printed, among any other lines. */
 int printout_read(struct results *results, const char *path, const char *text);
 
-/* Stock's output where it is not JSON. Moves `next` past it; NULL if it is anything else. */
+/* Stock's output where it is not JSON. Moves `next` past it; nullptr if it is anything else. */
 struct json_object *stock_parse_lines(const char **next);
 
 /* The parts of our documents that say where and how the cases ran. */

@@ -28,7 +28,7 @@ const char *setup_value(const struct setup *setup, const char *name)
 	LIST_EACH (setting, setup->settings)
 		if (setting->name == name)
 			return setting->value;
-	return NULL;
+	return nullptr;
 }
 
 size_t results_count_findings(const struct results *results, enum finding_kind kind)
@@ -58,7 +58,7 @@ struct summary case_summary(const struct test_case *test_case, enum figure figur
 		double value = sample->figures[figure];
 
 		if (!(value > 0))
-			return (struct summary){ 0 };
+			return (struct summary){};
 
 		double logarithm = log(value), distance = logarithm - mean;
 
@@ -68,7 +68,7 @@ struct summary case_summary(const struct test_case *test_case, enum figure figur
 		summary.max = fmax(summary.max, value);
 	}
 	if (!summary.count)
-		return (struct summary){ 0 };
+		return (struct summary){};
 	summary.typical = exp(mean);
 	summary.log_variance = summary.count > 1 ? squares / (double)(summary.count - 1) : 0;
 	return summary;
@@ -91,7 +91,8 @@ void sample_trim_tail(struct sample *sample, double messages)
 
 struct json_object *case_parse_run(const struct test_case *test_case)
 {
-	struct json_object *run = test_case->run ? json_tokener_parse(test_case->run_text) : NULL;
+	struct json_object *run =
+		test_case->run ? json_tokener_parse(test_case->run_text) : nullptr;
 
 	if (test_case->run && !run)
 		fail(STATUS_SETUP, "cannot read the series or the matrix of %s", test_case->label);
@@ -114,5 +115,5 @@ void results_close(struct results *results)
 	free(results->findings.items);
 	if (results->index)
 		lh_table_free(results->index);
-	*results = (struct results){ 0 };
+	*results = (struct results){};
 }

@@ -4,7 +4,6 @@
 #include "tools/results/texts.h"
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Result files of every kind, as cases with their repeats. They live in their `texts`. */
@@ -49,12 +48,12 @@ struct setup {
 	bool stock; /* which records few of its settings */
 };
 
-/* NULL if it has no such setting. The name must come from the same `texts`. */
+/* nullptr if it has no such setting. The name must come from the same `texts`. */
 const char *setup_value(const struct setup *setup, const char *name);
 
 struct test_case {
 	const char *workload; /* test, transport, QPs, direction, pattern and ranks, in words */
-	const char *name;     /* in a plan, less the size; else NULL */
+	const char *name;     /* in a plan, less the size; else nullptr */
 	const char
 		*variant;  /* its name; the options that tune it if that is missing or not enough */
 	const char *label; /* enough of those to tell it from the others */
@@ -73,7 +72,7 @@ struct test_case {
 	double run_badness;
 };
 
-/* The whole of that run, for json_object_put(). NULL if there is none, or on failure. */
+/* The whole of that run, for json_object_put(). nullptr if there is none, or on failure. */
 struct json_object *case_parse_run(const struct test_case *test_case);
 
 void case_drop_run(struct test_case *test_case);
@@ -135,7 +134,7 @@ struct results {
 	LIST(struct judged_limit *) limits;
 	struct value_set hosts[HOST_SIDES][HOST_FACT_COUNT];
 	struct value_set plans;
-	const char *started; /* the earliest; NULL if unknown */
+	const char *started; /* the earliest; nullptr if unknown */
 	size_t file_count;
 
 	bool several_files;
@@ -158,7 +157,7 @@ bool results_have_name(const struct results *results, const char *name);
 
 size_t results_count_findings(const struct results *results, enum finding_kind kind);
 
-/* Joined by commas; NULL if it is empty. */
+/* Joined by commas; nullptr if it is empty. */
 const char *value_set_text(const struct value_set *set, struct texts *texts);
 
 /* A figure over a case's repeats. All is 0 unless every repeat has it. */

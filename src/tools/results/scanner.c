@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -65,7 +64,7 @@ void scanner_close(struct scanner *scanner)
 	}
 	if (scanner->tokener)
 		json_tokener_free(scanner->tokener);
-	*scanner = (struct scanner){ 0 };
+	*scanner = (struct scanner){};
 }
 
 int scan_value(struct scanner *scanner, struct json_object **value)
@@ -93,7 +92,7 @@ int scan_key(struct scanner *scanner, char key[KEY_BYTES])
 
 	const char *text = scanner->next + 1;
 	size_t length = strcspn(text, "\"\\");
-	struct json_object *escaped = NULL;
+	struct json_object *escaped = nullptr;
 
 	/* Each call of json-c sets up a locale, which costs more than a plain key does. */
 	if (text[length] == '"') {
@@ -113,7 +112,7 @@ static void remember(struct last_member *last, struct span span, struct json_obj
 {
 	size_t bytes = (size_t)(span.end - span.start);
 	/* What follows a number could be more of it, but a bracket ends its value for good. */
-	char *text = strchr("{[", *span.start) ? strndup(span.start, bytes) : NULL;
+	char *text = strchr("{[", *span.start) ? strndup(span.start, bytes) : nullptr;
 
 	if (!text)
 		return;
@@ -125,7 +124,7 @@ static void remember(struct last_member *last, struct span span, struct json_obj
 int scan_member(struct scanner *scanner, const char *key, struct json_object **value)
 {
 	const char *start = scanner->next;
-	struct last_member *last = NULL;
+	struct last_member *last = nullptr;
 
 	for (size_t i = 0; i < REPEATED_MEMBERS && !last; i++)
 		if (!strcmp(key, repeated_members[i]))

@@ -38,12 +38,12 @@ static bool group_has(const struct option_group *group, const char *name)
 static enum option_role option_role(const char *name)
 {
 	static const char *const lengths[] = { "iters", "duration", "margin", "run_infinitely",
-					       NULL };
-	static const char *const in_workload[] = {
-		"size",		 "all",	     "repeat",	    "connection",     "qp",
-		"bidirectional", "reversed", "atomic_type", "write_with_imm", "send_with_imm",
-		"mcg",		 "pattern",  NULL
-	};
+					       nullptr };
+	static const char *const in_workload[] = { "size",	    "all",	   "repeat",
+						   "connection",    "qp",	   "bidirectional",
+						   "reversed",	    "atomic_type", "write_with_imm",
+						   "send_with_imm", "mcg",	   "pattern",
+						   nullptr };
 
 	if (text_is_one_of(name, lengths))
 		return ROLE_LENGTH;

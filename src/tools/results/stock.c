@@ -52,7 +52,7 @@ struct json_object *stock_value(const char *text)
 /* Keys may lack quotes: `sl` in 6.29, and all of them, like most values, in 6.06. */
 struct json_object *stock_parse_lines(const char **next)
 {
-	struct json_object *root = json_object_new_object(), *section = NULL;
+	struct json_object *root = json_object_new_object(), *section = nullptr;
 	const char *text = *next + strspn(*next, "{ \r\n");
 
 	while (root && *text) {
@@ -69,7 +69,7 @@ struct json_object *stock_parse_lines(const char **next)
 			return root;
 		}
 		if (!strcmp(key, "}") && section) {
-			section = NULL;
+			section = nullptr;
 		} else if (value && section) {
 			json_object_object_add(section, key, stock_value(bare(value)));
 		} else if (value && (!strcmp(key, "test_info") || !strcmp(key, "results"))) {
@@ -80,7 +80,7 @@ struct json_object *stock_parse_lines(const char **next)
 		}
 	}
 	json_object_put(root);
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -132,7 +132,7 @@ static const char *workload_of(const struct source *source, bool latency)
 	return workload_text(texts, &words);
 }
 
-/* NULL for what is off, as releases differ in which of those they list. */
+/* nullptr for what is off, as releases differ in which of those they list. */
 static const char *setting_value(struct texts *texts, struct json_object *info, const char *key)
 {
 	const char *value = field_text(info, key);
@@ -141,7 +141,7 @@ static const char *setting_value(struct texts *texts, struct json_object *info, 
 		return "ON";
 	if (field_number(info, key) >= 0)
 		return texts_format(texts, "%.0f", field_number(info, key));
-	return *value && strcmp(value, "OFF") ? value : NULL;
+	return *value && strcmp(value, "OFF") ? value : nullptr;
 }
 
 static const char *variant_of(struct texts *texts, struct json_object *info)

@@ -14,7 +14,7 @@
 struct texts_block {
 	struct texts_block *next;
 	size_t left;
-	_Alignas(double) char bytes[];
+	alignas(double) char bytes[];
 };
 
 void *texts_allocate(struct texts *texts, size_t bytes)
@@ -26,7 +26,7 @@ void *texts_allocate(struct texts *texts, size_t bytes)
 		block = calloc(1, sizeof(*block) + MAX(bytes, BLOCK_BYTES));
 		if (!block) {
 			fail_for_room();
-			return NULL;
+			return nullptr;
 		}
 		*block = (struct texts_block){ texts->blocks, MAX(bytes, BLOCK_BYTES) };
 		texts->blocks = block;
@@ -47,7 +47,7 @@ static void replace_controls(char *text)
 
 static const char *find(const struct texts *texts, const char *text)
 {
-	void *kept = NULL;
+	void *kept = nullptr;
 
 	if (texts->table)
 		lh_table_lookup_ex(texts->table, text, &kept);
@@ -60,16 +60,16 @@ static const char *add(struct texts *texts, const char *text)
 
 	if (copy)
 		memcpy(copy, text, strlen(text) + 1);
-	return copy && !lh_table_insert(texts->table, copy, copy) ? copy : NULL;
+	return copy && !lh_table_insert(texts->table, copy, copy) ? copy : nullptr;
 }
 
-/* Takes over the text, which is NULL if it could not be allocated. */
+/* Takes over the text, which is nullptr if it could not be allocated. */
 static const char *adopt(struct texts *texts, char *text)
 {
-	const char *kept = NULL;
+	const char *kept = nullptr;
 
 	if (!texts->table)
-		texts->table = lh_kchar_table_new(1024, NULL);
+		texts->table = lh_kchar_table_new(1024, nullptr);
 	if (text && texts->table) {
 		replace_controls(text);
 		kept = find(texts, text);
@@ -96,7 +96,7 @@ const char *texts_format(struct texts *texts, const char *format, ...)
 
 	va_start(arguments, format);
 	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+		text = nullptr;
 	va_end(arguments);
 	return adopt(texts, text);
 }
@@ -109,5 +109,5 @@ void texts_close(struct texts *texts)
 		texts->blocks = block->next;
 		free(block);
 	}
-	texts->table = NULL;
+	texts->table = nullptr;
 }

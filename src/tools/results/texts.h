@@ -14,7 +14,7 @@ struct texts {
 };
 
 /*
- * Zeroed memory that lasts as long as the texts; NULL on failure. Small lasting pieces from
+ * Zeroed memory that lasts as long as the texts; nullptr on failure. Small lasting pieces from
  * malloc() would pin holes among json-c's passing ones, and reading would slow down as the holes
  * pile up.
  */

@@ -26,18 +26,16 @@ static bool add_type(char *name, void *field)
 	return false;
 }
 
-static bool parse_types(const struct option_row *row, const char *text, void *field)
+static bool parse_types(const struct option_row *, const char *text, void *field)
 {
-	(void)row;
 	*(uint32_t *)field = 0;
 	return read_list(text, ',', add_type, field);
 }
 
-static void describe_types(const struct option_row *row, char text[VALUE_BYTES])
+static void describe_types(const struct option_row *, char text[VALUE_BYTES])
 {
 	char *end = stpcpy(text, "a list of");
 
-	(void)row;
 	for (unsigned int type = 0; type < TRACE_TYPES; type++)
 		end = stpcpy(stpcpy(end, type ? ", " : " "), trace_declarations[type].name);
 }
@@ -97,11 +95,11 @@ static int fail_usage(void)
 /* Returns 1 after --help. */
 static int take_options(struct view_order *order, int argc, char **argv)
 {
-	struct option options[ARRAY_LENGTH(rows) + 1] = { 0 };
+	struct option options[ARRAY_LENGTH(rows) + 1] = {};
 	int key, index = 0;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(rows); i++)
-		options[i] = (struct option){ rows[i].name, rows[i].argument != NULL, NULL,
+		options[i] = (struct option){ rows[i].name, rows[i].argument != nullptr, nullptr,
 					      rows[i].argument ? 0 : 'h' };
 	while ((key = getopt_long(argc, argv, ":h", options, &index)) != -1) {
 		if (key == 'h') {

@@ -20,7 +20,7 @@ static int put_string(struct exporter *exporter, const char *text)
 	struct json_object *string = json_object_new_string(text);
 	const char *quoted =
 		string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE)
-		       : NULL;
+		       : nullptr;
 
 	if (quoted)
 		fputs(quoted, exporter->to);

@@ -36,7 +36,7 @@ static struct ledger_entry *look_up(struct ledger *ledger, const struct ledger_e
 
 	struct ledger_entry **found = tfind(key, &ledger->root, compare_keys);
 
-	return ledger->last_found = found ? *found : NULL;
+	return ledger->last_found = found ? *found : nullptr;
 }
 
 struct ledger_entry *ledger_find(struct ledger *ledger, uint64_t group, uint64_t id)
@@ -49,7 +49,7 @@ struct ledger_entry *ledger_find(struct ledger *ledger, uint64_t group, uint64_t
 	if (ledger->count == MAX_ENTRIES) {
 		fail(STATUS_SETUP, "the trace holds more than %d QPs or resources at once",
 		     MAX_ENTRIES);
-		return NULL;
+		return nullptr;
 	}
 	entry = malloc(sizeof(*entry));
 	if (entry)
@@ -57,7 +57,7 @@ struct ledger_entry *ledger_find(struct ledger *ledger, uint64_t group, uint64_t
 	if (!entry || !tsearch(entry, &ledger->root, compare_keys)) {
 		free(entry);
 		fail(STATUS_SETUP, "out of memory for the trace's QPs and resources");
-		return NULL;
+		return nullptr;
 	}
 	ledger->count++;
 	return entry;
@@ -72,7 +72,7 @@ void ledger_remove(struct ledger *ledger, uint64_t group, uint64_t id)
 		return;
 	tdelete(entry, &ledger->root, compare_keys);
 	free(entry);
-	ledger->last_found = NULL;
+	ledger->last_found = nullptr;
 	ledger->count--;
 }
 
@@ -81,7 +81,7 @@ struct ledger_entry *ledger_take_all(struct ledger *ledger, size_t *count)
 	struct ledger_entry *entries = allocate(ledger->count, sizeof(*entries), "the report");
 
 	if (!entries)
-		return NULL;
+		return nullptr;
 	*count = ledger->count;
 	for (size_t i = 0; i < *count; i++) {
 		entries[i] = **(struct ledger_entry **)ledger->root;
@@ -94,5 +94,5 @@ struct ledger_entry *ledger_take_all(struct ledger *ledger, size_t *count)
 void ledger_close(struct ledger *ledger)
 {
 	tdestroy(ledger->root, free);
-	*ledger = (struct ledger){ 0 };
+	*ledger = (struct ledger){};
 }

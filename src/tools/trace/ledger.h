@@ -15,7 +15,7 @@ struct ledger_entry {
 	uint64_t ns, count;
 };
 
-/* Adds a zeroed entry if there is none. NULL after a failure. */
+/* Adds a zeroed entry if there is none. nullptr after a failure. */
 struct ledger_entry *ledger_find(struct ledger *ledger, uint64_t group, uint64_t id);
 
 void ledger_remove(struct ledger *ledger, uint64_t group, uint64_t id);

@@ -35,7 +35,7 @@ static int take_fact(struct trace_tool *tool, const char *key, const char *value
 	char *field = !strcmp(key, FACT_TEST)		  ? analysis->test
 		      : !strcmp(key, FACT_LOCAL ".host")  ? analysis->host
 		      : !strcmp(key, FACT_REMOTE ".host") ? analysis->peer
-							  : NULL;
+							  : nullptr;
 
 	if (field)
 		snprintf(field, TRACE_NAME_BYTES, "%s", value);
@@ -310,7 +310,7 @@ int view_report(const struct view_order *order)
 	if (!analysis)
 		return -1;
 	analysis->order = order;
-	analysis->queues = (struct queue_tool){ { &queue_handlers, NULL }, analysis };
+	analysis->queues = (struct queue_tool){ { &queue_handlers, nullptr }, analysis };
 	analysis->surroundings =
 		(struct trace_tool){ &surroundings_handlers, filters_wrap(&filters, &order->wanted,
 									  &analysis->queues.tool) };

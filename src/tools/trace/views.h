@@ -26,7 +26,7 @@ int view_read(const struct view_order *order, struct trace_file *file, struct tr
 /* Fails if the output has. */
 int view_check_output(FILE *to);
 
-/* The word for a value that has one, or NULL. */
+/* The word for a value that has one, or nullptr. */
 const char *view_value_name(const struct trace_file *file, enum trace_field_kind kind,
 			    uint64_t value);
 
