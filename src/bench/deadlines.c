@@ -138,6 +138,9 @@ struct stall deadlines_check(struct bench *bench, bool peer_sent_all, uint64_t s
 			return (struct stall){ worker,
 					       !workload_is_ping_pong(worker->plan.workload),
 					       sending_ns, false };
+		/* It takes a heartbeat to learn that the peer is only held up. */
+		if (bench->peer.native && !peer_sent_all)
+			allowed_s = fmax(allowed_s, seconds_from_ns(SHORTEST_SILENCE_NS));
 		if (watches_receiving(lane, peer_sent_all) &&
 		    seconds_from_ns(receiving_ns) > allowed_s)
 			return (struct stall){ worker, false, receiving_ns, false };

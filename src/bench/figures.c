@@ -138,11 +138,13 @@ static void figure_latency(struct run *run, const struct bench *bench,
 	const struct lane *lane = &bench->crew.workers[0].lane;
 	bool theirs_leads = !lane->initiates && bench->peer.native && outcome->has_theirs;
 	const struct measurement *leader = theirs_leads ? &outcome->theirs : &outcome->ours;
-	/* The answering side's samples would hold the other's pauses and its waits for lost pings.
+	/*
+	 * The answering side's samples would hold the other's pauses and its waits for lost pings,
+	 * and lack its own last batch.
 	 */
 	bool borrowed = theirs_leads &&
 			(!outcome->ours.latency.samples || leader->lost_pings || workload->gap_ns ||
-			 workload->schedule_per_s > 0 || workload->validate);
+			 workload->schedule_per_s > 0 || workload->validate || lane->job.mean_only);
 	const struct measurement *shown = borrowed ? leader : &outcome->ours;
 
 	run->latency = shown->latency;

@@ -71,17 +71,16 @@ static int sample(struct intervals *intervals, struct bench *bench, uint64_t end
 	struct totals totals = crew_totals(&bench->crew);
 	uint64_t now_ns = end_ns ? end_ns : monotonic_ns();
 	struct cpu_times cpu = cpu_times_now();
-	double seconds = seconds_from_ns(now_ns - intervals->last_ns);
-	struct rate sent = { .messages = totals.sent - intervals->last.sent };
+	struct period sent = { totals.sent - intervals->last.sent, now_ns - intervals->last_ns };
+	double seconds = seconds_from_ns(sent.ns);
 	uint64_t received = totals.received - intervals->last.received;
 
-	sent.per_s = (double)sent.messages / seconds;
 	intervals->interval = (struct interval){
 		.size_bytes = intervals->size_bytes,
 		.start_s = seconds_from_ns(intervals->last_ns - intervals->start_ns),
 		.seconds = seconds,
 		.total = { .messages = lane->sender.queue_count ? sent.messages : received,
-			   .per_s = sent.per_s + (double)received / seconds },
+			   .per_s = (double)(sent.messages + received) / seconds },
 		.cpu = cpu_load_between(&intervals->last_cpu, &cpu),
 	};
 	if (intervals->histograms)
@@ -90,23 +89,28 @@ static int sample(struct intervals *intervals, struct bench *bench, uint64_t end
 	intervals->last_cpu = cpu;
 	intervals->last_ns = now_ns;
 	intervals->held = true;
-	intervals->count++;
 	/* After a late wake-up, the next period is not squeezed into what is left of it. */
 	while (intervals->due_ns < now_ns + intervals->period_ns / 2)
 		intervals->due_ns += intervals->period_ns;
-	return peer_times_other_direction(bench) ? peer_tell_interval(&bench->peer, &sent) : 0;
+	return peer_times_other_direction(bench) ? peer_tell_interval(&bench->peer, sent) : 0;
 }
 
-/* A counted peer's last period may cover only the start of ours, and a late one of ours several. */
-static double peers_share_per_s(const struct intervals *intervals, const struct bench *bench,
-				const struct peer_news *news)
+/* The peer's periods need not match ours: either side may wake late, or have another --interval. */
+static double take_peers_per_s(struct intervals *intervals, const struct bench *bench,
+			       const struct peer_news *news)
 {
-	const struct rate *last = &news->last_interval;
+	bool counted = bench->config.workload.end == END_BY_COUNT;
+	uint64_t messages = news->reported.messages - intervals->peers_used.messages;
+	double seconds = seconds_from_ns(news->reported.ns - intervals->peers_used.ns);
 
-	if (bench->config.workload.end != END_BY_COUNT || news->intervals == intervals->peers_used)
-		return last->per_s;
-	return (double)(news->interval_messages - intervals->peers_messages_used) /
-	       fmax(rate_seconds(last), intervals->interval.seconds);
+	intervals->peers_used = news->reported;
+	/* A counted peer may have finished within our period, or long before it. */
+	if (seconds > 0)
+		intervals->peers_per_s =
+			(double)messages / fmax(seconds, counted ? intervals->interval.seconds : 0);
+	else if (counted && news->sent_all)
+		intervals->peers_per_s = 0;
+	return intervals->peers_per_s;
 }
 
 static int release(struct intervals *intervals, struct bench *bench, const struct peer_news *news)
@@ -117,17 +121,11 @@ static int release(struct intervals *intervals, struct bench *bench, const struc
 		return 0;
 	intervals->held = false;
 	if (peer_times_other_direction(bench) && bench->peer.native) {
-		/* In a counted run, the peer may have finished long before us. */
-		bool idle = bench->config.workload.end == END_BY_COUNT && news->sent_all &&
-			    news->intervals == intervals->peers_used;
-
 		/* A two-way row of one direction would be a wrong one. */
-		if (!idle && !news->intervals)
+		if (!news->reported.ns &&
+		    !(bench->config.workload.end == END_BY_COUNT && news->sent_all))
 			return 0;
-		if (!idle)
-			total->per_s += peers_share_per_s(intervals, bench, news);
-		intervals->peers_used = news->intervals;
-		intervals->peers_messages_used = news->interval_messages;
+		total->per_s += take_peers_per_s(intervals, bench, news);
 	}
 	if (!bench->config.output.no_peak)
 		total->peak_per_s = total->per_s;
@@ -176,6 +174,15 @@ static bool has_remainder(const struct intervals *intervals, const struct crew *
 	       (totals.sent != intervals->last.sent || totals.received != intervals->last.received);
 }
 
+/* Whether its reports reach into the later half of our last period. */
+static bool peer_has_caught_up(const struct intervals *intervals, const struct peer_news *news)
+{
+	const struct interval *last = &intervals->interval;
+
+	return news->sent_all ||
+	       seconds_from_ns(news->reported.ns) >= last->start_s + last->seconds / 2;
+}
+
 int intervals_attend(struct intervals *intervals, struct bench *bench, const struct peer_news *news,
 		     bool ending)
 {
@@ -190,7 +197,7 @@ int intervals_attend(struct intervals *intervals, struct bench *bench, const str
 	if (ending)
 		intervals->due_ns = NO_DEADLINE;
 	if (bench->peer.native && peer_times_other_direction(bench) &&
-	    news->intervals < intervals->count && !news->sent_all)
+	    !peer_has_caught_up(intervals, news))
 		return 0;
 	return release(intervals, bench, news);
 }

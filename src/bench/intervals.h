@@ -8,9 +8,8 @@ struct intervals {
 	uint64_t period_ns; /* 0 when there are none */
 	uint64_t start_ns, last_ns, due_ns;
 	uint32_t size_bytes;
-	uint32_t count;
-	uint32_t peers_used; /* the number of the last of the peer's periods that a row has taken */
-	uint64_t peers_messages_used;
+	struct period peers_used; /* as much of the peer's reports as rows have taken */
+	double peers_per_s;	  /* in the last of those */
 	struct totals last;
 	struct cpu_times last_cpu;
 	bool held; /* `interval` waits for the peer's direction */

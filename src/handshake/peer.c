@@ -146,11 +146,9 @@ int peer_tell_sent_all(struct peer *peer, uint64_t total_sent)
 	return tell(peer, FRAME_SENT_ALL, &total_sent);
 }
 
-int peer_tell_interval(struct peer *peer, const struct rate *sent)
+int peer_tell_interval(struct peer *peer, struct period period)
 {
-	struct rate copy = *sent;
-
-	return tell(peer, FRAME_INTERVAL, &copy);
+	return tell(peer, FRAME_INTERVAL, &period);
 }
 
 int peer_tell_stop(struct peer *peer)

@@ -39,15 +39,21 @@ struct peer {
 };
 
 /* What the peer has said or done since the run began. */
+/* Heartbeats may be a second apart, so a shorter --timeout would cut off a live peer. */
+#define SHORTEST_SILENCE_NS (2 * NS_PER_S)
+
+/* What a side sent, and over how long. */
+struct period {
+	uint64_t messages, ns;
+};
+
 struct peer_news {
-	bool sent_all;	     /* its sending is over; a stock peer has begun the next exchange */
-	uint64_t total_sent; /* with `sent_all`, from a native peer */
-	bool stop;	     /* its user ended an endless run */
-	bool closed;	     /* a stock peer's connection ended: it may have finished, or died */
-	uint32_t intervals;  /* how many it has reported */
-	struct rate last_interval;
-	uint64_t interval_messages; /* in all of them */
-	uint32_t held_ups;	    /* heartbeats that said that its main thread is held up */
+	bool sent_all;		/* its sending is over; a stock peer has begun the next exchange */
+	uint64_t total_sent;	/* with `sent_all`, from a native peer */
+	bool stop;		/* its user ended an endless run */
+	bool closed;		/* a stock peer's connection ended: it may have finished, or died */
+	struct period reported; /* all its intervals together */
+	uint32_t held_ups;	/* heartbeats that said that its main thread is held up */
 };
 
 /*
@@ -93,7 +99,7 @@ bool peer_is_ahead(const struct peer *peer);
 
 /* During a run. A stock peer is told nothing. */
 int peer_tell_sent_all(struct peer *peer, uint64_t total_sent);
-int peer_tell_interval(struct peer *peer, const struct rate *sent);
+int peer_tell_interval(struct peer *peer, struct period period);
 int peer_tell_stop(struct peer *peer);
 
 /*

@@ -79,12 +79,15 @@ static int file_open(pid_t pid)
 	directory = opendir(path);
 	if (!directory)
 		return -1;
-	for (struct dirent *entry; fd < 0 && (entry = readdir(directory));) {
+
+	int parent = dirfd(directory);
+
+	for (struct dirent *entry; parent >= 0 && fd < 0 && (entry = readdir(directory));) {
 		char target[64] = "";
 
-		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) > 0 &&
+		if (readlinkat(parent, entry->d_name, target, sizeof(target) - 1) > 0 &&
 		    !strcmp(target, "/memfd:" FILE_NAME " (deleted)"))
-			fd = openat(dirfd(directory), entry->d_name, O_RDWR | O_CLOEXEC);
+			fd = openat(parent, entry->d_name, O_RDWR | O_CLOEXEC);
 	}
 	closedir(directory);
 	return fd;

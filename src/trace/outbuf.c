@@ -5,10 +5,11 @@
 #include "base/wait.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+#define GLANCE_MS 50 /* another thread may set `cancel_fd` during a wait */
 
 void outbuf_attach(struct outbuf *out, int fd, void *memory, size_t capacity, uint64_t patience_ns,
 		   bool locking)
@@ -37,15 +38,24 @@ static void leave(struct outbuf *out)
 
 static int await_room(const struct outbuf *out)
 {
-	struct pollfd fds[] = { { .fd = out->fd, .events = POLLOUT },
-				{ .fd = SAMPLE(out->cancel_fd), .events = POLLIN } };
-	int ready = poll(fds, ARRAY_LENGTH(fds), (int)MIN(out->patience_ns / NS_PER_MS, INT_MAX));
+	uint64_t deadline_ns = monotonic_ns() + out->patience_ns;
 
-	if (ready < 0)
-		return errno == EINTR ? 0 : -1;
-	if (ready && !fds[1].revents)
-		return 0;
-	errno = ready ? ECANCELED : ETIMEDOUT;
+	do {
+		struct pollfd fds[] = { { .fd = out->fd, .events = POLLOUT },
+					{ .fd = SAMPLE(out->cancel_fd), .events = POLLIN } };
+		int ready = poll(fds, ARRAY_LENGTH(fds),
+				 (int)MIN(out->patience_ns / NS_PER_MS, GLANCE_MS));
+
+		if (ready < 0 && errno != EINTR)
+			return -1;
+		if (fds[1].revents) {
+			errno = ECANCELED;
+			return -1;
+		}
+		if (fds[0].revents)
+			return 0;
+	} while (monotonic_ns() < deadline_ns);
+	errno = ETIMEDOUT;
 	return -1;
 }
 

@@ -152,8 +152,10 @@ def test_missing_cases(compare):
     (PRINTED + "ib_write_bw: error: wrong data\n", "wrong data"),
     (qualification([case("a", [run(GB, 8)], verdict=failure("inner"))]), "inner"),
     (PRINTED[:PRINTED.index(" 4096 ")] + PRINTED, "lacks the line of dashes"),
+    *((PRINTED[:PRINTED.index(" 4096 ")] + start + PRINTED, "lacks the line of dashes")
+      for start in ("Disabling dynamic polling\n---\n", "---\nPost List requested\n")),
     (PRINTED + " Completion with error at client\n", "Completion with error"),
-], ids=range(13))
+], ids=range(15))
 def test_trouble_on_the_new_side_never_passes(compare, trouble, words):
     good = document(repeats(GB))
     assert words in compare(good, [good, trouble], status=1).stdout

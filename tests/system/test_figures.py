@@ -273,6 +273,11 @@ def test_timed_latency_that_shows_only_its_mean(bench, program):
     undisturbed(check)
 
 
+def test_both_sides_see_a_stall_in_the_last_batch(bench):
+    server, client = bench.pair("ib_send_lat -D 0.2 -f 0", client_sim="--stall 100:400ms")
+    assert server.row.t_avg == client.row.t_avg and server.row.tps < 1000
+
+
 def test_repeats_of_a_timed_latency_run_have_a_median(bench):
     _, client = bench.pair("ib_read_lat -D 0.05 --repeat 3", sim="--latency 10us")
     assert float(re.search(r"3 repeats: median (\S+)", client.stdout)[1]) >= 10

@@ -4,6 +4,7 @@ import fcntl
 import json
 import operator
 import os
+import signal
 import time
 
 import pytest
@@ -44,7 +45,7 @@ def test_a_side_whose_output_blocks_is_not_cut_off(bench):
 def test_a_lossy_sender_whose_output_blocks_is_waited_for(bench):
     reader, writer = full_pipe()
     server, client = bench.start_pair(
-        "ib_send_bw -c UD -s 8 -n 200 -e --timeout 2", client_stdout=writer,
+        "ib_send_bw -c UD -s 8 -n 200 -e --timeout 1", client_stdout=writer,
         client="--rate_limit=1000 --rate_units=p --interval 0.05 --json-lines=-",
         client_sim="--drop-every 20")
     os.close(writer)
@@ -157,6 +158,20 @@ def test_the_intervals_hold_every_message(bench, command):
         assert run["bandwidth"]["messages"] * 1.01 < messages < run["bandwidth"]["messages"] * 2.01
     else:
         assert messages == approx(run["bandwidth"]["messages"])
+
+
+def test_two_way_intervals_stay_true_after_a_late_one(bench):
+    def check():
+        pair = bench.start_pair("ib_write_bw -b -n 1500 -e -Q 1 --interval 0.05 --out_json",
+                                server="-d sim1", sim=LINK)
+        pair.client.wait_for(r"0\.1\d+ s")
+        pair.client.signal(signal.SIGSTOP)
+        time.sleep(0.15)
+        pair.client.signal(signal.SIGCONT)
+        for side in pair.wait():
+            rates = side.json["runs"][0]["series"]["points"]["bytes_per_s"]
+            assert max(rates[-10:-1]) == approx(2 * LINK_BYTES_PER_S, rel=0.1)
+    undisturbed(check)
 
 
 @pytest.mark.parametrize("options, lengths", [

@@ -301,15 +301,14 @@ def test_a_ring_that_overflows_counts_what_it_lost(bench, trace, tmp_path):
     assert lost > 100_000 and 0 < kept + lost - 2 * 1_000_008 < 5000
 
 
-def test_a_signal_gives_up_on_a_slow_pipe(bench, trace):
+def test_a_signal_gives_up_on_a_stuck_pipe(bench, trace):
     os.mkfifo(trace)
-    with open(os.open(trace, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as pipe:
-        server, client = bench.start_pair("ib_read_lat -n 300000 --timeout 60", sim="--null",
-                                          client=f"--trace {trace}")
+    with open(os.open(trace, os.O_RDONLY | os.O_NONBLOCK), "rb"):
+        _, client = bench.start_pair("ib_read_lat -n 300000 --timeout 60", sim="--null",
+                                     client=f"--trace {trace}")
         client.wait_for(r"300000(?s:.*)---")
         client.signal(signal.SIGINT)
-        wait_until(lambda: (pipe.read(4096), not client.running)[1], "the end")
-    assert "stopped by signal" in client.wait(128 + signal.SIGINT).stderr
+        assert "stopped by signal" in client.wait(128 + signal.SIGINT).stderr
 
 
 def test_each_client_of_a_server_has_its_own_file(bench, trace):

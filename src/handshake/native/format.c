@@ -133,6 +133,12 @@ static void wire_measurement(struct wire *wire, struct measurement *measurement)
 	wire_counters(wire, &measurement->counters);
 }
 
+static void wire_period(struct wire *wire, struct period *period)
+{
+	wire_u64(wire, &period->messages);
+	wire_u64(wire, &period->ns);
+}
+
 static void wire_clock(struct wire *wire, struct clock_reading *reading)
 {
 	wire_u64(wire, &reading->elapsed_ns);
@@ -170,7 +176,7 @@ static void wire_content(struct wire *wire, uint32_t type, void *content)
 		wire_u64(wire, content);
 		break;
 	case FRAME_INTERVAL:
-		wire_rate(wire, content);
+		wire_period(wire, content);
 		break;
 	default:
 		break;

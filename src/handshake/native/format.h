@@ -28,7 +28,7 @@ enum frame_type {
 	FRAME_HEARTBEAT = FRAME_FIRST_NOTICE,
 	FRAME_FAILURE,	/* struct failure_notice */
 	FRAME_SENT_ALL, /* uint64_t: how many */
-	FRAME_INTERVAL, /* struct rate */
+	FRAME_INTERVAL, /* struct period */
 	FRAME_STOP,
 	FRAME_HELD_UP, /* the deputy's heartbeat */
 };

@@ -10,9 +10,6 @@
 /* Half the second between calls of peer_attend(), so that each of them finds one due. */
 #define HEARTBEAT_NS (NS_PER_S / 2)
 
-/* Heartbeats may be a second apart, so a shorter --timeout would cut off a live peer. */
-#define SHORTEST_SILENCE_NS (2 * NS_PER_S)
-
 #define FAREWELL_NS NS_PER_S
 
 static int send_frame(struct channel *channel, enum frame_type type, void *content)
@@ -93,6 +90,7 @@ static int take_failure(struct peer *peer, const struct frame *frame)
 static bool take_news(struct peer_news *news, const struct frame *frame)
 {
 	struct measurement measurement;
+	struct period period;
 
 	switch (frame->type) {
 	case FRAME_SENT_ALL:
@@ -105,10 +103,10 @@ static bool take_news(struct peer_news *news, const struct frame *frame)
 		news->total_sent = measurement.total_sent;
 		return true;
 	case FRAME_INTERVAL:
-		news->intervals++;
-		if (!frame_parse(frame, &news->last_interval))
+		if (!frame_parse(frame, &period))
 			return false;
-		news->interval_messages += news->last_interval.messages;
+		news->reported.messages += period.messages;
+		news->reported.ns += period.ns;
 		return true;
 	case FRAME_HELD_UP:
 		news->held_ups++;

@@ -140,15 +140,20 @@ static int parse_quietly(struct fabric *fabric, int argc, char **argv)
 {
 	int out = dup(STDOUT_FILENO), err = dup(STDERR_FILENO);
 	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	bool quiet = out >= 0 && err >= 0 && nowhere >= 0;
 
-	dup2(nowhere, STDOUT_FILENO);
-	dup2(nowhere, STDERR_FILENO);
+	if (quiet) {
+		dup2(nowhere, STDOUT_FILENO);
+		dup2(nowhere, STDERR_FILENO);
+	}
 
 	int result = parse(fabric, argc, argv);
 
 	fflush(stdout);
-	dup2(out, STDOUT_FILENO);
-	dup2(err, STDERR_FILENO);
+	if (quiet) {
+		dup2(out, STDOUT_FILENO);
+		dup2(err, STDERR_FILENO);
+	}
 	close(nowhere);
 	close(out);
 	close(err);

@@ -31,6 +31,7 @@ struct printout {
 		IN_BANNER,
 		IN_TABLE,
 		AT_RULE, /* which ends the table, unless it turns out to begin the next test */
+		CUT_SHORT,
 		AFTER_TABLE
 	} place;
 	const struct table *table;
@@ -64,7 +65,8 @@ static int end_test(struct printout *printout)
 	/* The server of a read or atomic latency test has nothing to print. */
 	bool empty = !printout->rows && !source->from_server;
 
-	if (!source->document || !(empty || printout->place == IN_TABLE))
+	if (!source->document ||
+	    !(empty || printout->place == IN_TABLE || printout->place == CUT_SHORT))
 		return 0;
 	return collect_finding(source, FINDING_UNFINISHED, source->path,
 			       empty ? "a test has no results"
@@ -208,6 +210,16 @@ static int read_row(struct printout *printout, char *line)
 	return stock_read_row(&printout->source);
 }
 
+/* What stock prints ahead of its title shows that a rule nearby does not end our table. */
+static bool begins_next_test(const struct printout *printout, const char *line)
+{
+	if (printout->place == AT_RULE)
+		return starts_with(line, "Post List requested");
+	return printout->place == IN_TABLE &&
+	       (printout->server_is_next || starts_with(line, "Disabling dynamic polling") ||
+		starts_with(line, "WARNING: BW peak"));
+}
+
 static int read_line(struct printout *printout, char *line)
 {
 	struct source *source = &printout->source;
@@ -217,6 +229,10 @@ static int read_line(struct printout *printout, char *line)
 		return collect_finding(source, FINDING_FAILED, source->path, line);
 	if (is_title(line))
 		return start_test(printout, line);
+	if (begins_next_test(printout, line))
+		printout->place = CUT_SHORT;
+	if (printout->place == CUT_SHORT)
+		return 0;
 	if (printout->place == AT_RULE && *line)
 		printout->place = AFTER_TABLE;
 	if (starts_with(line, "local address:") || starts_with(line, "remote address:"))
