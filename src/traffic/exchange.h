@@ -7,6 +7,7 @@
 
 #define FIRST_PATIENCE_NS NS_PER_MS
 #define MAX_PATIENCE_NS (100 * NS_PER_MS)
+#define LOOKS_PER_POLL 4096
 
 enum answer {
 	ANSWER_COMPLETION, /* of a read or an atomic */
@@ -147,6 +148,11 @@ ALWAYS_INLINE enum outcome await_message(struct exchange *exchange, const enum a
 		exchange->probes_before_ping = lane->probes_sent;
 	}
 	while ((outcome = look_for_message(exchange, answer, general)) == PENDING) {
+		/* A write that lands during a poll for probes would be seen late. */
+		for (int i = 0;
+		     general && answer == ANSWER_TAG && exchange->tag_in && i < LOOKS_PER_POLL; i++)
+			if (look_at_tag(exchange, false) == ARRIVED)
+				return ARRIVED;
 		if (SAMPLE(lane->stop) >= STOP_WAITING)
 			return STOPPED;
 		if (probes && clock_ticks() > overdue_ticks) {
