@@ -107,9 +107,23 @@ void encoder_event(struct encoder *encoder, const struct trace_event *event)
 	to = varint_put(to, zigzag((uint64_t)event->qp - last->qp));
 	last->qp = event->qp;
 	to = put_change(to, &last->sequence, event->sequence);
-	for (unsigned int i = 0; i < field_count; i++)
-		to = put_change(to, &last->values[i], event->values[i]);
+#pragma GCC unroll 5
+	for (unsigned int i = 0; i < TRACE_MAX_VALUES; i++)
+		if (i < field_count)
+			to = put_change(to, &last->values[i], event->values[i]);
 	end_short(encoder, to);
+}
+
+void encoder_stop(struct encoder *encoder)
+{
+	end_short(encoder, begin_short(encoder, RECORD_STOP));
+}
+
+void encoder_wake(struct encoder *encoder, const struct trace_event *completion,
+		  uint64_t stopped_ns)
+{
+	end_short(encoder, varint_put(begin_short(encoder, RECORD_WAKE),
+				      zigzag(stopped_ns - completion->values[TRACE_SPAN])));
 }
 
 void encoder_horizon(struct encoder *encoder, uint64_t time_ns)

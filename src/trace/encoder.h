@@ -29,6 +29,11 @@ void encoder_fact(struct encoder *encoder, const char *key, const char *value);
 
 void encoder_event(struct encoder *encoder, const struct trace_event *event);
 
+/* The queue of the post just written stopped, or that of the completion just written woke. */
+void encoder_stop(struct encoder *encoder);
+void encoder_wake(struct encoder *encoder, const struct trace_event *completion,
+		  uint64_t stopped_ns);
+
 /* Promises that no later event has an earlier time. */
 void encoder_horizon(struct encoder *encoder, uint64_t time_ns);
 

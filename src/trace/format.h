@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/compiler.h"
 #include "trace/events.h"
 
 #include <stddef.h>
@@ -8,7 +9,7 @@
 
 #define TRACE_MAGIC "RDMATRC\n"
 #define TRACE_MAGIC_BYTES 8
-#define TRACE_VERSION 1
+#define TRACE_VERSION 2
 #define TRACE_PREAMBLE_BYTES (TRACE_MAGIC_BYTES + 4)
 
 #define CHUNK_HEAD_BYTES 4 /* the kind, then the stored length in three bytes */
@@ -27,6 +28,8 @@ enum record_kind {
 	RECORD_THREAD,
 	RECORD_HORIZON,
 	RECORD_END,
+	RECORD_STOP, /* these two take the rest from the event before them */
+	RECORD_WAKE,
 	RECORD_FIRST_EVENT = 16, /* plus the event's type */
 };
 
@@ -37,7 +40,7 @@ struct event_history {
 
 static inline uint8_t *varint_put(uint8_t *to, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; UNLIKELY(value >= 0x80); value >>= 7)
 		*to++ = (uint8_t)(value | 0x80);
 	*to++ = (uint8_t)value;
 	return to;
@@ -48,6 +51,10 @@ static inline const uint8_t *varint_get(const uint8_t *from, const uint8_t *end,
 {
 	uint64_t sum = 0;
 
+	if (LIKELY(from < end && *from < 0x80)) {
+		*value = *from;
+		return from + 1;
+	}
 	for (unsigned int shift = 0; from < end && shift < 64; shift += 7) {
 		uint8_t byte = *from++;
 

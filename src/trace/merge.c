@@ -40,12 +40,20 @@ static void heap_replace_top(struct merge *merge, struct merge_queue *queue)
 	merge->heap[at] = queue;
 }
 
-static int release_earliest(struct merge *merge)
+/* Takes the earliest event and, if no other thread has any, its followers up to `until_ns`. */
+static int release_earliest(struct merge *merge, uint64_t until_ns)
 {
 	struct merge_queue *queue = merge->heap[0];
 	struct merge_block *block = queue->first;
-	int result = tool_take_event(merge->tool, &block->events[block->taken++]);
+	const struct trace_event *event = &block->events[block->taken];
+	const struct trace_event *end =
+		merge->heap_size == 1 ? &block->events[block->filled] : event + 1;
+	int result;
 
+	do
+		result = tool_take_event(merge->tool, event++);
+	while (!result && event < end && event->time <= until_ns);
+	block->taken = (uint32_t)(event - block->events);
 	if (block->taken == block->filled) {
 		queue->first = block->next;
 		block->next = merge->spare;
@@ -58,7 +66,7 @@ static int release_earliest(struct merge *merge)
 int merge_release(struct merge *merge, uint64_t until_ns)
 {
 	while (merge->heap_size && front(merge->heap[0])->time <= until_ns)
-		if (release_earliest(merge))
+		if (release_earliest(merge, until_ns))
 			return -1;
 	return 0;
 }
@@ -70,7 +78,7 @@ static struct merge_block *take_block(struct merge *merge)
 		return allocate(1, sizeof(struct merge_block), "a trace's events");
 	}
 	while (!merge->spare)
-		if (release_earliest(merge))
+		if (release_earliest(merge, 0))
 			return nullptr;
 
 	struct merge_block *block = merge->spare;
@@ -81,20 +89,21 @@ static struct merge_block *take_block(struct merge *merge)
 	return block;
 }
 
-int merge_add(struct merge *merge, const struct trace_event *event)
+struct trace_event *merge_add(struct merge *merge, uint16_t thread, uint64_t time_ns)
 {
-	struct merge_queue *queue = &merge->queues[event->thread];
-
-	if (queue->first && queue->last->filled < MERGE_BLOCK_EVENTS) {
-		queue->last->events[queue->last->filled++] = *event;
-		return 0;
-	}
-
-	struct merge_block *block = take_block(merge);
+	struct merge_queue *queue = &merge->queues[thread];
+	bool has_room = queue->first && queue->last->filled < MERGE_BLOCK_EVENTS;
+	struct merge_block *block = has_room ? queue->last : take_block(merge);
 
 	if (!block)
-		return -1;
-	block->events[block->filled++] = *event;
+		return nullptr;
+
+	struct trace_event *event = &block->events[block->filled++];
+
+	event->time = time_ns;
+	event->thread = thread;
+	if (has_room)
+		return event;
 	if (queue->first) {
 		queue->last->next = block;
 	} else {
@@ -102,7 +111,7 @@ int merge_add(struct merge *merge, const struct trace_event *event)
 		heap_insert(merge, queue);
 	}
 	queue->last = block;
-	return 0;
+	return event;
 }
 
 static void free_blocks(struct merge_block *block)

@@ -24,8 +24,11 @@ struct merge {
 	uint32_t block_count;
 };
 
-/* If there is no room, the earliest events go to the tool at once. */
-int merge_add(struct merge *merge, const struct trace_event *event);
+/*
+ * Adds an event, whose other fields the caller then fills; nullptr on failure. If there is no room,
+ * the earliest events go to the tool at once.
+ */
+struct trace_event *merge_add(struct merge *merge, uint16_t thread, uint64_t time_ns);
 
 /* Gives the tool every event up to this time. */
 int merge_release(struct merge *merge, uint64_t until_ns);

@@ -6,7 +6,7 @@
 /*
  * A queue's events come with every message, and what they cost a traffic thread is mostly the
  * words that it stores. So in a ring their positions take one word, a post stands also for the
- * stop that follows it, and a completion for the wake. The writer unpacks them.
+ * stop that follows it, and a completion for the wake.
  */
 
 #define PACKED_BITS 21 /* far more than the deepest queue needs */
@@ -24,5 +24,8 @@ ALWAYS_INLINE uint64_t trace_pack(uint64_t count, uint64_t in_flight, uint64_t d
 	       (uint64_t)stops << 3 * PACKED_BITS;
 }
 
-/* Restores the declared fields of any event. True if it also stands for `next`, which is set. */
-bool trace_unpack(struct trace_event *event, struct trace_event *next);
+/*
+ * Restores the declared fields of any event. True if it also stands for a stop, or for a wake, in
+ * which case `stopped_ticks` is set to how long the queue was stopped.
+ */
+bool trace_unpack(struct trace_event *event, uint64_t *stopped_ticks);

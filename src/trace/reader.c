@@ -20,7 +20,7 @@ struct reader {
 	struct trace_file *file;
 	uint64_t offset, chunk_offset;
 	bool tool_stopped;
-	uint16_t thread;
+	uint16_t thread, last_type;
 	struct event_history history;
 	struct codec codec;
 	struct merge merge;
@@ -94,27 +94,55 @@ static int take_fact(struct reader *reader, const uint8_t *from, const uint8_t *
 /* A later release may add fields at the end, and an earlier one may have had fewer. */
 static int take_event(struct reader *reader, uint16_t type, const uint8_t *from, const uint8_t *end)
 {
-	struct trace_event *event = &reader->history.last[type];
+	struct trace_event *last = &reader->history.last[type];
 	unsigned int field_count = trace_declarations[type].field_count;
-	uint64_t time, qp, sequence, value;
+	uint64_t time, qp, sequence, changes[TRACE_MAX_VALUES] = {};
 
 	if (!(from = varint_get(from, end, &time)) || !(from = varint_get(from, end, &qp)) ||
 	    !(from = varint_get(from, end, &sequence)))
 		return fail_as_damaged(reader, "an event is too short");
-	event->type = type;
-	event->thread = reader->thread;
-	event->time += unzigzag(time);
-	event->qp += (uint32_t)unzigzag(qp);
-	event->sequence += unzigzag(sequence);
-	for (unsigned int i = 0; i < field_count && from < end; i++) {
-		if (!(from = varint_get(from, end, &value)))
+#pragma GCC unroll 5
+	for (unsigned int i = 0; i < TRACE_MAX_VALUES; i++)
+		if (i < field_count && from < end && !(from = varint_get(from, end, &changes[i])))
 			return fail_as_damaged(reader, "an event's field has no end");
-		event->values[i] += unzigzag(value);
-	}
+	last->time += unzigzag(time);
+
+	struct trace_event *event = merge_add(&reader->merge, reader->thread, last->time);
+
+	if (!event)
+		return heed_tool(reader, -1);
+	/* Field by field, as a copy of what was just stored in pieces would stall. */
+	event->type = reader->last_type = type;
+	event->qp = last->qp += (uint32_t)unzigzag(qp);
+	event->sequence = last->sequence += unzigzag(sequence);
+#pragma GCC unroll 5
+	for (unsigned int i = 0; i < TRACE_MAX_VALUES; i++)
+		event->values[i] = last->values[i] += unzigzag(changes[i]);
 	reader->file->events++;
-	if (event->time > reader->file->last_ns)
-		reader->file->last_ns = event->time;
-	return heed_tool(reader, merge_add(&reader->merge, event));
+	if (last->time > reader->file->last_ns)
+		reader->file->last_ns = last->time;
+	return 0;
+}
+
+/* A stop or a wake. `longer_ns` is by how much the latter's span exceeds the completion's. */
+static int take_follower(struct reader *reader, uint16_t type, uint64_t longer_ns)
+{
+	const struct trace_event *cause = &reader->history.last[reader->last_type];
+	struct trace_event *event = merge_add(&reader->merge, reader->thread, cause->time);
+	bool wakes = type == TRACE_WAKE;
+
+	if (!event)
+		return heed_tool(reader, -1);
+	*event = (struct trace_event){
+		.time = cause->time,
+		.sequence = cause->values[wakes ? TRACE_SPAN_PRODUCER : TRACE_POST_PRODUCER] + 1,
+		.qp = cause->qp,
+		.type = type,
+		.thread = reader->thread,
+		.values = { wakes ? cause->values[TRACE_SPAN] + longer_ns : 0 },
+	};
+	reader->file->events++;
+	return 0;
 }
 
 static int take_record(struct reader *reader, const uint8_t *from, const uint8_t *end)
@@ -126,6 +154,12 @@ static int take_record(struct reader *reader, const uint8_t *from, const uint8_t
 	if (LIKELY(kind - RECORD_FIRST_EVENT < TRACE_TYPES))
 		return take_event(reader, (uint16_t)(kind - RECORD_FIRST_EVENT), from, end);
 	switch (kind) {
+	case RECORD_STOP:
+		return take_follower(reader, TRACE_STOP, 0);
+	case RECORD_WAKE:
+		if (!varint_get(from, end, &number))
+			return fail_as_damaged(reader, "a wake has no length");
+		return take_follower(reader, TRACE_WAKE, unzigzag(number));
 	case RECORD_FACT:
 		return take_fact(reader, from, end);
 	case RECORD_THREAD:

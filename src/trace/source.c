@@ -14,28 +14,28 @@ uint64_t drain_ns(const struct drain *drain, uint64_t ticks)
 	return since > 0 ? (uint64_t)(int64_t)((double)since * drain->ns_per_tick) : 0;
 }
 
-static void write_unpacked(struct source *source, struct drain *drain, struct trace_event *event)
+static uint64_t span_ns(const struct drain *drain, uint64_t ticks)
 {
+	return drain_ns(drain, drain->origin_ticks + ticks);
+}
+
+static void write_event(struct source *source, struct drain *drain, struct trace_event *event)
+{
+	uint64_t stopped_ticks = 0;
+	bool follows = trace_unpack(event, &stopped_ticks);
 	/* The scale improves from round to round, which must not turn time back. */
 	uint64_t time_ns = MAX(drain_ns(drain, event->time), drain->horizon_ns);
 
 	event->time = source->last_ns = MAX(time_ns, source->last_ns);
 	event->thread = source->thread;
 	if (trace_has_span(event->type))
-		event->values[TRACE_SPAN] =
-			drain_ns(drain, drain->origin_ticks + event->values[TRACE_SPAN]);
+		event->values[TRACE_SPAN] = span_ns(drain, event->values[TRACE_SPAN]);
 	drain->latest_ns = MAX(drain->latest_ns, event->time);
 	encoder_event(drain->encoder, event);
-}
-
-static void write_event(struct source *source, struct drain *drain, struct trace_event *event)
-{
-	struct trace_event next;
-	bool follows = trace_unpack(event, &next);
-
-	write_unpacked(source, drain, event);
-	if (follows)
-		write_unpacked(source, drain, &next);
+	if (follows && event->type == TRACE_POST)
+		encoder_stop(drain->encoder);
+	else if (follows)
+		encoder_wake(drain->encoder, event, span_ns(drain, stopped_ticks));
 }
 
 /* Lets go of the held events before `end`. Routine ones are written only from `from_ticks` on. */

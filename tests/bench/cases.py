@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from measures import (BANDWIDTH, EXCHANGES, INSTRUCTIONS, LATENCY, MEDIAN, MEMORY, MEMORY_PER_QP,
                       RATE, TIME_PER_QP, WALL_TIME, Measure, Subject, memcpy_mib_per_s, rate_error)
 from rivals import qperf, ucx_perftest
-from trace_measures import TRACE_COST, TRACE_LOSS, TRACE_READING
+from trace_measures import TRACE_COST, TRACE_DELAY, TRACE_LOSS, TRACE_READING
 
 STOCK = "stock"
 NULL = "--null"
@@ -59,6 +59,7 @@ def mode(program: str, options: str, simulator: str = NULL) -> Case:
         simulator += f" {CONNECTX}"
     if "-c SRD" in options:
         simulator += " --model efa"
+        options += " -x 0"
     if program.endswith("_lat"):
         count = 20_000 if "-e" in options else 300_000
         return Case(name, f"{program} -n {count} {options}", LATENCY, LEVEL, simulator=simulator)
@@ -146,7 +147,7 @@ CASES = [
     # These two fit in the ring, as an event that is lost costs less.
     Case("trace-one-by-one", f"{ONE_BY_ONE} -n 200000", TRACE_COST, at_most=25, baseline=None),
     Case("trace-latency", "ib_read_lat -n 300000", TRACE_COST, at_most=25, baseline=None),
-    *(Case(f"trace-{verb}-ping-pong", f"ib_{verb}_lat -n 100000", TRACE_COST, simulator=COPYING,
+    *(Case(f"trace-{verb}-ping-pong", f"ib_{verb}_lat -n 100000", TRACE_DELAY, at_most=25,
            baseline=None) for verb in ("write", "send")),
     Case("trace-loss", f"{ONE_BY_ONE} {FIVE_MILLION_A_SECOND}", TRACE_LOSS, at_most=0,
          baseline=None),

@@ -26,6 +26,14 @@ def added_ns(subject: Subject, command: str) -> float:
     return loop_ns(run_traced(subject, command)) - loop_ns(subject.run(command))
 
 
+def added_to_median_ns(subject: Subject, command: str) -> float:
+    """A ping-pong keeps two cores busy, so on two its mean would hold the writer's turns."""
+    command += " --out_json"
+    traced, plain = (client.json["runs"][0]["latency"]["median_ns"]
+                     for client in (run_traced(subject, command), subject.run(command)))
+    return float(traced - plain)
+
+
 def counts(summary: Process) -> tuple[int, int]:
     found = re.search(r"(\d+) events in .*, (\d+) lost", summary.stdout)
     assert found, summary.stdout
@@ -44,5 +52,6 @@ def reading_ns(subject: Subject, command: str) -> float:
 
 
 TRACE_COST = Measure("ns", False, added_ns)
+TRACE_DELAY = Measure("ns", False, added_to_median_ns)
 TRACE_LOSS = Measure("lost", False, lost_events)
 TRACE_READING = Measure("ns/event", False, reading_ns)

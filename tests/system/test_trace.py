@@ -88,7 +88,8 @@ def test_positions_add_up_on_every_thread(bench, trace, options):
     assert [event.time for event in events] == sorted(event.time for event in events)
     assert total(events, "post") == total(events, "complete") == total(events, "receive") == 4000
     assert {event.thread for event in events if event.type == "post"} == {1, 2}
-    producer, consumer, stopped = Counter(), Counter(), set()
+    producer, consumer, stopped, stopped_s = Counter(), Counter(), set(), {}
+    shares = []
     for event in events:
         if event.type in ("post", "complete"):
             position = producer if event.type == "post" else consumer
@@ -99,7 +100,13 @@ def test_positions_add_up_on_every_thread(bench, trace, options):
         elif event.type in ("stop", "wake"):
             assert (event.qp in stopped) == (event.type == "wake")
             stopped ^= {event.qp}
-    assert not stopped and any(event.type == "stop" for event in events)
+            assert event.seq == producer[event.qp] + 1
+            if event.type == "stop":
+                stopped_s[event.qp] = event.time
+            else:
+                shares.append((event.time - stopped_s[event.qp]) * 1e9 / event.stopped_ns)
+    # A post bears the time of the completion before it, unless a receive came between them.
+    assert not stopped and 0.5 < sorted(shares)[len(shares) // 2] < 1.05
     assert all(event.room < 4 for event in events if event.type == "receive_post")
 
 
@@ -342,6 +349,12 @@ def test_version_1_still_reads(bench):
     assert hashlib.sha256(dump.encode()).hexdigest() == (
         "86f63bf9767996432a5819ab88bc730a9a066ece1dbf406d0aebd49562a8af80")
     assert 0.05 <= stalls_in(bench, VERSION_1)[0].length_s
+
+
+def test_version_2_still_reads(bench):
+    dump = view(bench, f"dump {VERSION_1.with_name('version2.trace')}").stdout
+    assert hashlib.sha256(dump.encode()).hexdigest() == (
+        "ac54dc7b0516fe4c1110c858501f1f9f818c90a973849a55ede9afa86862c9fc")
 
 
 def test_export(bench):

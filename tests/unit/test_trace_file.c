@@ -150,7 +150,7 @@ static void damage_is_named(void **)
 {
 	ASSERT_REFUSED("", "is empty");
 	ASSERT_REFUSED("{ \"results\": 1 }", "not a trace");
-	ASSERT_REFUSED(TRACE_MAGIC "\2\0\0\0", "version 2");
+	ASSERT_REFUSED(TRACE_MAGIC "\3\0\0\0", "version 3");
 	ASSERT_REFUSED(PREAMBLE "P\1\0\1", "length is impossible");
 	ASSERT_REFUSED(PREAMBLE "P\2\0\0\201\40", "too long");
 	ASSERT_REFUSED(PREAMBLE "P\1\0\0\0", "no kind");
@@ -168,8 +168,7 @@ static void memory_is_bounded_without_horizons(void **)
 
 	got_count = 0;
 	for (size_t i = 0; i < room + 1000; i++)
-		assert_int_equal(
-			merge_add(&merge, &(struct trace_event){ .time = i, .thread = i % 3 }), 0);
+		merge_add(&merge, i % 3, i)->type = TRACE_POST;
 	assert_int_equal(merge.block_count, MERGE_BLOCKS);
 	assert_in_range(got_count, 1000, 2000);
 	for (size_t i = 0; i < got_count; i++)

@@ -91,8 +91,8 @@ static void packed_events_come_out_whole_or_are_counted_as_lost(void **)
 		.qp = 7, .depth = depth, .producer = start, .consumer = start, .posts = &post
 	};
 	struct trace_lane lane = { .ring = &ring, .sample_due_ticks = UINT64_MAX };
-	struct trace_event event = {}, next;
-	uint64_t events = 0;
+	struct trace_event event = {};
+	uint64_t events = 0, stopped_ticks = 0;
 
 	assert_int_equal(ring_open(&ring, 1024), 0);
 	for (uint64_t round = 1; round <= rounds; round++) {
@@ -103,15 +103,14 @@ static void packed_events_come_out_whole_or_are_counted_as_lost(void **)
 		uint64_t before = start + events / 4 * depth, after = before + depth;
 
 		position = ring_peek(&ring, position, &event);
-		assert_true(trace_unpack(&event, &next));
+		assert_true(trace_unpack(&event, &stopped_ticks));
 		if (events % 4 == 0) {
 			expect(&event, TRACE_POST, before + 1,
 			       (uint64_t[]){ depth, after, before, 0 });
-			expect(&next, TRACE_STOP, after + 1, nullptr);
 		} else {
 			expect(&event, TRACE_COMPLETE, before + 1,
 			       (uint64_t[]){ 30, depth, after, after, depth });
-			expect(&next, TRACE_WAKE, after + 1, (uint64_t[]){ 30 });
+			assert_int_equal(stopped_ticks, 30);
 		}
 	}
 	assert_in_range(events, 4, 4 * rounds - 4);
