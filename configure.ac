@@ -7,6 +7,9 @@ AC_CONFIG_HEADERS([build_config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+dnl Older distributions have a new enough compiler only under its release's name.
+AS_IF([test -z "$host_alias" && ! { test "$(gcc -dumpversion | cut -d. -f1)" -ge 16; } 2>/dev/null],
+	[AC_CHECK_PROGS([CC], [gcc-16 clang-22])])
 AC_PROG_CC
 AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
 #if __GNUC__ < 16 && __clang_major__ < 22
