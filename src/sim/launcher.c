@@ -121,6 +121,7 @@ static void library_find(char path[PATH_MAX])
 		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : "";
 	const char *places[][2] = { { directory, "/.libs" },
 				    { directory, "/../lib/" PACKAGE },
+				    { directory, "/../lib64/" PACKAGE },
 				    { PKGLIBDIR, "" } };
 
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
