@@ -34,7 +34,8 @@ ALWAYS_INLINE int post(struct exchange *exchange, const enum answer answer, cons
 		exchange->queue->sequence = lane->receiver.queues->sequence - 1;
 	if (general)
 		exchange->sent++;
-	return poster->post(poster, exchange->queue, 1);
+	return poster->repeated_qp ? poster_repeat(poster)
+				   : poster->post(poster, exchange->queue, 1);
 }
 
 /* Waits out the gap or the schedule, and returns when the next request counts as sent. */

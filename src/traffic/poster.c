@@ -69,6 +69,7 @@ void poster_prepare(struct poster *poster, const struct layout *layout, uint32_t
 	poster->flags =
 		carries_data && poster->size_bytes <= endpoint->inline_bytes ? IBV_SEND_INLINE : 0;
 	poster->chain.queue = nullptr;
+	poster->repeated_qp = nullptr;
 	poster->post = poster_choose_post(poster);
 }
 

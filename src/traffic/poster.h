@@ -43,6 +43,7 @@ typedef int post_function(struct poster *poster, struct send_queue *queue, uint3
 
 struct poster {
 	post_function *post;
+	struct ibv_qp *repeated_qp; /* set once `request` can go to it again as it stands */
 	struct cycle cycle;
 	uint32_t size_bytes;
 	uint32_t moderation;
@@ -74,6 +75,20 @@ void poster_bind(const struct poster *poster, struct send_queue *queue, uint32_t
 
 /* As poster->post(), but the last message is signalled whatever the moderation. */
 int poster_post_and_signal(struct poster *poster, struct send_queue *queue, uint32_t count);
+
+static inline int post_refused(struct poster *poster, int error)
+{
+	return fault_in_call(poster->fault, "posting a request", error);
+}
+
+/* As poster->post() for one message, without the call. It needs `repeated_qp`. */
+ALWAYS_INLINE int poster_repeat(struct poster *poster)
+{
+	struct ibv_send_wr *refused;
+	int error = ibv_post_send(poster->repeated_qp, &poster->request, &refused);
+
+	return LIKELY(!error) ? 0 : post_refused(poster, error);
+}
 
 /* In the id of a control request, in place of a count of messages. */
 #define CONTROL_REQUEST 0x80000000U

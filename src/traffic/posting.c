@@ -22,11 +22,6 @@ static int stage(struct poster *poster, struct send_queue *queue, struct request
 	return checker_stage(poster->checker, queue->index, queue->sequence++, request);
 }
 
-static inline int post_refused(struct poster *poster, int error)
-{
-	return fault_in_call(poster->fault, "posting a request", error);
-}
-
 /* ibv_post_send */
 
 static void address_request(struct ibv_send_wr *wr, const struct connection *connection,
@@ -124,14 +119,10 @@ static void bind_request(struct poster *poster, const struct send_queue *queue)
 
 static int post_request_again(struct poster *poster, struct send_queue *queue, uint32_t)
 {
-	struct ibv_send_wr *refused;
-
 	if (UNLIKELY(poster->chain.queue != queue))
 		bind_request(poster, queue);
-
-	int error = ibv_post_send(queue->qp, &poster->request, &refused);
-
-	return LIKELY(!error) ? 0 : post_refused(poster, error);
+	poster->repeated_qp = queue->qp;
+	return poster_repeat(poster);
 }
 
 /* ibv_wr_* */
