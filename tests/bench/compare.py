@@ -33,12 +33,17 @@ def measure_baseline(case: Case, bench: Bench) -> float:
 
 
 def measure(case: Case, bench: Bench, rounds: int) -> tuple[list[float], list[float]]:
-    """Returns our figures and the baseline's. Taking turns spreads noise over both."""
+    """Returns our figures and the baseline's. Taking turns spreads noise over both.
+
+    The turns go AB, BA, as every second process gets its pages in an order that copies faster.
+    """
     ours, theirs = [], []
-    for _ in range(1 if case.measure.repeatable else rounds):
-        ours.append(case.measure.take(Subject(bench, case.simulator, False), case.command))
-        if case.baseline:
-            theirs.append(bench.despite_miscalibration(lambda: measure_baseline(case, bench)))
+    for number in range(1 if case.measure.repeatable else rounds):
+        for is_ours in (number % 2 == 0, number % 2 == 1):
+            if is_ours:
+                ours.append(case.measure.take(Subject(bench, case.simulator, False), case.command))
+            elif case.baseline:
+                theirs.append(bench.despite_miscalibration(lambda: measure_baseline(case, bench)))
     return ours, theirs
 
 
