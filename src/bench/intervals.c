@@ -1,9 +1,11 @@
 #include "bench/intervals.h"
 
 #include "base/allocate.h"
+#include "base/failure.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "bench/figures.h"
+#include "options/table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -99,18 +101,32 @@ static int sample(struct intervals *intervals, struct bench *bench, uint64_t end
 static double take_peers_per_s(struct intervals *intervals, const struct bench *bench,
 			       const struct peer_news *news)
 {
-	bool counted = bench->config.workload.end == END_BY_COUNT;
+	const struct workload *workload = &bench->config.workload;
+	bool finished = workload->end == END_BY_COUNT &&
+			news->reported.messages >= workload->iterations * workload->qps;
 	uint64_t messages = news->reported.messages - intervals->peers_used.messages;
 	double seconds = seconds_from_ns(news->reported.ns - intervals->peers_used.ns);
 
 	intervals->peers_used = news->reported;
 	/* A counted peer may have finished within our period, or long before it. */
 	if (seconds > 0)
-		intervals->peers_per_s =
-			(double)messages / fmax(seconds, counted ? intervals->interval.seconds : 0);
-	else if (counted && news->sent_all)
+		intervals->peers_per_s = (double)messages /
+					 fmax(seconds, finished ? intervals->interval.seconds : 0);
+	else if (finished)
 		intervals->peers_per_s = 0;
 	return intervals->peers_per_s;
+}
+
+static int give_up_on_peer(struct intervals *intervals, const struct bench *bench)
+{
+	static const char reason[] =
+		"the peer reported no interval of its direction: give --interval to the client";
+
+	intervals->due_ns = NO_DEADLINE;
+	if (config_has(&bench->config, "limit-intervals"))
+		return fail(STATUS_LIMIT, "--limit-intervals cannot be judged, as %s", reason);
+	log_warning("%s", reason);
+	return 0;
 }
 
 static int release(struct intervals *intervals, struct bench *bench, const struct peer_news *news)
@@ -122,9 +138,8 @@ static int release(struct intervals *intervals, struct bench *bench, const struc
 	intervals->held = false;
 	if (peer_times_other_direction(bench) && bench->peer.native) {
 		/* A two-way row of one direction would be a wrong one. */
-		if (!news->reported.ns &&
-		    !(bench->config.workload.end == END_BY_COUNT && news->sent_all))
-			return 0;
+		if (!news->reported.ns)
+			return news->sent_all ? give_up_on_peer(intervals, bench) : 0;
 		total->per_s += take_peers_per_s(intervals, bench, news);
 	}
 	if (!bench->config.output.no_peak)

@@ -127,9 +127,14 @@ static int take_event(struct reader *reader, uint16_t type, const uint8_t *from,
 /* A stop or a wake. `longer_ns` is by how much the latter's span exceeds the completion's. */
 static int take_follower(struct reader *reader, uint16_t type, uint64_t longer_ns)
 {
-	const struct trace_event *cause = &reader->history.last[reader->last_type];
-	struct trace_event *event = merge_add(&reader->merge, reader->thread, cause->time);
 	bool wakes = type == TRACE_WAKE;
+	uint16_t last = reader->last_type;
+
+	if (wakes ? last != TRACE_COMPLETE && last != TRACE_UNFINISHED : last != TRACE_POST)
+		return fail_as_damaged(reader, "a stop or a wake follows the wrong event");
+
+	const struct trace_event *cause = &reader->history.last[last];
+	struct trace_event *event = merge_add(&reader->merge, reader->thread, cause->time);
 
 	if (!event)
 		return heed_tool(reader, -1);
@@ -166,6 +171,7 @@ static int take_record(struct reader *reader, const uint8_t *from, const uint8_t
 		if (!varint_get(from, end, &number) || number >= TRACE_MAX_THREADS)
 			return fail_as_damaged(reader, "a thread's number is out of range");
 		reader->thread = (uint16_t)number;
+		reader->last_type = TRACE_TYPES;
 		memset(&reader->history, 0, sizeof(reader->history));
 		return 0;
 	case RECORD_HORIZON:
@@ -265,6 +271,7 @@ int trace_read(int fd, const char *name, struct trace_file *file, struct trace_t
 	if (!reader)
 		return -1;
 	reader->fd = fd;
+	reader->last_type = TRACE_TYPES;
 	reader->name = name;
 	reader->file = file;
 	reader->merge.tool = tool;

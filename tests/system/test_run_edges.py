@@ -160,6 +160,22 @@ def test_the_intervals_hold_every_message(bench, command):
         assert messages == approx(run["bandwidth"]["messages"])
 
 
+def test_two_way_intervals_of_unlike_lengths(bench):
+    def check():
+        _, client = bench.pair("ib_write_bw -b -n 800 -e -Q 1", sim=LINK,
+                               server="-d sim1 --interval 0.06", client="--interval 0.1 --out_json")
+        rates = client.json["runs"][0]["series"]["points"]["bytes_per_s"]
+        assert rates[:4] == approx([2 * LINK_BYTES_PER_S] * 4, rel=0.1)
+    undisturbed(check)
+
+
+@pytest.mark.parametrize("limit, status", [("", 0), ("--limit_bw=1 --limit-intervals", 3)])
+def test_two_way_intervals_need_the_peers(bench, limit, status):
+    server, _ = bench.pair("ib_write_bw -b -D 0.2 -e", sim=LINK, server=f"--interval 0.05 {limit}",
+                           server_status=status, client_status=None)
+    assert server.stderr.count("give --interval to the client") == 1
+
+
 def test_two_way_intervals_stay_true_after_a_late_one(bench):
     def check():
         pair = bench.start_pair("ib_write_bw -b -n 1500 -e -Q 1 --interval 0.05 --out_json",

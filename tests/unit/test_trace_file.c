@@ -156,6 +156,7 @@ static void damage_is_named(void **)
 	ASSERT_REFUSED(PREAMBLE "P\1\0\0\0", "no kind");
 	ASSERT_REFUSED(PREAMBLE "P\3\0\0\2\20\0", "too short");
 	ASSERT_REFUSED(PREAMBLE "P\4\0\0\3\2\200\20", "out of range");
+	ASSERT_REFUSED(PREAMBLE "P\2\0\0\1\5", "follows the wrong event");
 	/* A frame that repeats one byte 131072 times, twice what a chunk may hold. */
 	ASSERT_REFUSED(PREAMBLE "Z\12\0\0\50\265\57\375\0\70\3\0\20\1",
 		       codec_is_available ? "does not decompress" : "without libzstd");
