@@ -38,7 +38,6 @@ struct peer {
 	bool confirmed;
 };
 
-/* What the peer has said or done since the run began. */
 /* Heartbeats may be a second apart, so a shorter --timeout would cut off a live peer. */
 #define SHORTEST_SILENCE_NS (2 * NS_PER_S)
 
@@ -47,6 +46,7 @@ struct period {
 	uint64_t messages, ns;
 };
 
+/* What the peer has said or done since the run began. */
 struct peer_news {
 	bool sent_all;		/* its sending is over; a stock peer has begun the next exchange */
 	uint64_t total_sent;	/* with `sent_all`, from a native peer */

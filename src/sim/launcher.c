@@ -82,7 +82,8 @@ static void memlock_show(uint64_t bytes)
 	}
 }
 
-static void options_parse(int argc, char **argv)
+/* Returns whether there is a command to run; if not, `status` is the one to end with. */
+static bool options_parse(int argc, char **argv, int *status)
 {
 	static struct settings settings;
 	struct option options[MAX_OPTIONS] = { { "help", no_argument, nullptr, 'h' },
@@ -104,13 +105,15 @@ static void options_parse(int argc, char **argv)
 			help_print();
 		else if (key == 'V')
 			puts("rdmaperf-sim " PACKAGE_VERSION);
-		exit(key == '?' ? EXIT_USAGE : EXIT_SUCCESS);
+		*status = key == '?' ? EXIT_USAGE : EXIT_SUCCESS;
+		return false;
 	}
 	if (settings.null && settings.disturbed)
 		error(EXIT_USAGE, 0, "--null carries no traffic to delay, drop or corrupt");
 	memlock_show(settings.memlock_bytes);
 	if (optind == argc)
 		error(EXIT_USAGE, 0, "no command to run; see --help");
+	return true;
 }
 
 /* Looks in the build tree, in an installed tree that was moved, and where it was installed. */
@@ -141,9 +144,11 @@ static void library_find(char path[PATH_MAX])
 int main(int argc, char **argv)
 {
 	char library[PATH_MAX];
+	int status;
 
 	program_invocation_name = program_invocation_short_name;
-	options_parse(argc, argv);
+	if (!options_parse(argc, argv, &status))
+		return status;
 	library_find(library);
 	/* Last, so that a library that the caller preloads can wrap ours. */
 	variable_join("LD_PRELOAD", getenv("LD_PRELOAD"), ':', library);
